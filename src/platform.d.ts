@@ -1,0 +1,36 @@
+// What device code may import from its platform: a board's SDK or one of the desktop hosts.
+/// <reference path="../node_modules/@moddable/typings/xs.d.ts" />
+/// <reference path="../node_modules/@moddable/typings/timer.d.ts" />
+/// <reference path="../node_modules/@moddable/typings/time.d.ts" />
+/// <reference path="../node_modules/@moddable/typings/text/decoder.d.ts" />
+/// <reference path="../node_modules/@moddable/typings/embedded_io/_common.d.ts" />
+/// <reference path="../node_modules/@moddable/typings/embedded_io/socket/tcp.d.ts" />
+/// <reference path="../node_modules/@moddable/typings/embedded_io/socket/listener.d.ts" />
+
+interface StringConstructor {
+  fromArrayBuffer(buffer: ArrayBufferLike, byteOffset: number, byteLength: number): string;
+}
+
+/** What the SDK does not show to JavaScript. */
+declare module "mcp-xs/native" {
+  /** Bytes from the platform's cryptographic random source. */
+  export function randomBytes(count: number): ArrayBuffer;
+}
+
+/** The process's standard input and output, shaped like an ECMA-419 serial port. */
+declare module "mcp-xs/standard-io" {
+  export default class StandardIO {
+    constructor(options: {
+      /** `bytes` is all that can be read now. Called when more has arrived. */
+      onReadable(bytes: number): void;
+      /** `bytes` is all that can be written now. Called once after opening, then when room has come free. */
+      onWritable(bytes: number): void;
+      /** Input has ended and all of it has been read. Writing still works. */
+      onEnd(): void;
+    });
+    read(count: number): ArrayBuffer;
+    write(bytes: ArrayBuffer | Uint8Array): void;
+    /** What was written still goes out. */
+    close(): void;
+  }
+}
