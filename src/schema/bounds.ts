@@ -1,0 +1,41 @@
+// What one validation may cost. A step is one subschema tried on one value, or about as much other work.
+import { isContainer, isObject, memberOf, namesOf } from "./json";
+import { SchemaViolation } from "./violation";
+
+/** Subschemas open at once: four for each of a message's 16 levels. Each holds 9 slots. */
+export const maxFrames = 64;
+
+/** Steps that any value may take. */
+export const baseSteps = 5000;
+
+/** Further steps for each value within the value, which keeps the bound linear in the input. */
+const stepsPerValue = 50;
+
+/** Characters that a pattern reads in one step. Each character earns a step, so four patterns can read them all. */
+export const charactersPerStep = 4;
+
+export function tooDeep(): SchemaViolation {
+  return new SchemaViolation(`the value is nested too deeply to check (over ${maxFrames} levels of its schema)`);
+}
+
+/** The steps that a value earns by its size. Only counted when `baseSteps` have run out. */
+export function stepsEarnedBy(root: unknown): number {
+  let steps = 0;
+  const levels: { container: object; names: string[] | undefined; at: number }[] = [
+    { container: [root], names: undefined, at: 0 },
+  ];
+  while (levels.length) {
+    const level = levels[levels.length - 1];
+    if (level.at === (level.names ?? (level.container as unknown[])).length) {
+      levels.pop();
+      continue;
+    }
+    const key = level.names ? level.names[level.at++] : level.at++;
+    const value = memberOf(level.container, key);
+    steps += stepsPerValue + (typeof key === "string" ? key.length : 0) + (typeof value === "string" ? value.length : 0);
+    if (!isContainer(value)) continue;
+    if (levels.length > maxFrames) throw tooDeep();
+    levels.push({ container: value, names: isObject(value) ? namesOf(value) : undefined, at: 0 });
+  }
+  return steps;
+}

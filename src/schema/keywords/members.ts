@@ -1,0 +1,154 @@
+// Keywords that apply subschemas to the members of an object or an array.
+import { isObject, memberOf, namesOf } from "../json";
+import type { Key, Keyword, Outline, Rule } from "../model";
+import type { Frame, Run } from "../run";
+import { addMissing } from "../shape";
+import { type Fault, fault } from "../violation";
+import { type Automaton, matches } from "./pattern";
+import { wrongSize } from "./sizes";
+
+export interface Properties {
+  readonly names: readonly string[];
+  readonly nodes: readonly number[];
+  readonly defaults: readonly unknown[] | undefined;
+}
+
+export const properties: Keyword<Properties> = {
+  step({ names, nodes }, frame, run, last) {
+    if (last || !isObject(frame.value)) return last;
+    while (frame.step < names.length) {
+      const at = frame.step++;
+      const member = memberOf(frame.value, names[at]);
+      if (member !== undefined) return run.enter(nodes[at], member, names[at]);
+    }
+    run.spend(names.length >> 2);
+    return undefined;
+  },
+  select: ({ names, nodes }, key) => nodes[names.indexOf(key as string)],
+  outline({ names }, outline) {
+    addMissing(outline.declared, names);
+    outline.listed = true;
+  },
+  fallback: ({ names, defaults }, name) => defaults?.[names.indexOf(name)],
+};
+
+/** Names that a schema speaks of, in `required` for one, without listing them in `properties`. */
+export const mentions: Keyword<readonly string[]> = {
+  outline: (names, outline) => addMissing(outline.declared, names),
+};
+
+/** One rule for each pattern. */
+export const patternProperties: Keyword<{ automaton: Automaton; node: number }> = {
+  step: stepThroughObject,
+  select: ({ automaton, node }, key, run) =>
+    typeof key === "string" && matches(automaton, key, run) ? node : undefined,
+  outline: openUp,
+};
+
+interface Remainder {
+  readonly node: number;
+  /** The subschema is not `false`. */
+  readonly open: boolean;
+}
+
+export const additionalProperties: Keyword<Remainder & { siblings: readonly Rule[] }> = {
+  step: stepThroughObject,
+  select: ({ node, siblings }, key, run) =>
+    typeof key === "string" && !isSelected(siblings, 0, key, run) ? node : undefined,
+  outline: outlineRemainder,
+};
+
+export const unevaluatedProperties: Keyword<Remainder> = {
+  step: stepThroughObject,
+  select: ({ node }, key) => (typeof key === "string" ? node : undefined),
+  lastResort: true,
+  outline: outlineRemainder,
+};
+
+export const propertyNames: Keyword<number> = {
+  step(node, frame, run, last) {
+    if (!isObject(frame.value)) return undefined;
+    const names = (frame.memo ??= namesOf(frame.value)) as string[];
+    if (last) return fault("propertyNames", `has a name that ${last.text}`, names[frame.step - 1]);
+    return frame.step < names.length ? run.enter(node, names[frame.step++]) : undefined;
+  },
+  outline: openUp,
+};
+
+export const prefixItems: Keyword<readonly number[]> = {
+  step: stepThroughArray,
+  select: (nodes, key) => (typeof key === "number" ? nodes[key] : undefined),
+};
+
+export const items: Keyword<{ node: number; from: number }> = {
+  step: stepThroughArray,
+  select: ({ node, from }, key) => (typeof key === "number" && key >= from ? node : undefined),
+};
+
+export const unevaluatedItems: Keyword<number> = {
+  step: stepThroughArray,
+  select: (node, key) => (typeof key === "number" ? node : undefined),
+  lastResort: true,
+};
+
+/** Stands in `Run.evaluated` for the items that a `contains` has matched. */
+const matchedItems: Keyword<Uint8Array> = /* @__PURE__ */ Object.freeze({
+  select: (matched: Uint8Array, key: Key) => (matched[key as number] ? 0 : undefined),
+});
+
+export const contains: Keyword<{ node: number; min: number; max: number | undefined }> = {
+  step({ node, min, max }, frame, run, last) {
+    const list = frame.value;
+    if (!Array.isArray(list)) return undefined;
+    const matched = (frame.memo ??= new Uint8Array(list.length)) as Uint8Array;
+    if (frame.step && !last) matched[frame.step - 1] = 1;
+    if (frame.step < list.length) return run.enter(node, list[frame.step], frame.step++);
+    const count = matched.reduce((sum, one) => sum + one, 0);
+    if (count < min) return wrongSize(min === 1 ? "contains" : "minContains", min, "matching item");
+    if (max !== undefined && count > max) return wrongSize("maxContains", max, "matching item");
+    run.evaluated?.push({ keyword: matchedItems, operand: matched });
+    return undefined;
+  },
+};
+
+function stepThroughObject(_: unknown, frame: Frame, run: Run, last: Fault | undefined): Fault | undefined {
+  if (last || !isObject(frame.value)) return last;
+  if (!frame.memo) run.spend((frame.memo = namesOf(frame.value)).length >> 1);
+  const names = frame.memo as string[];
+  while (frame.step < names.length && !enterMember(frame, run, names[frame.step++]));
+  return undefined;
+}
+
+function stepThroughArray(_: unknown, frame: Frame, run: Run, last: Fault | undefined): Fault | undefined {
+  if (last || !Array.isArray(frame.value)) return last;
+  while (frame.step < frame.value.length && !enterMember(frame, run, frame.step++));
+  return undefined;
+}
+
+/** Enters the subschema that the frame's current rule has for a member, if it has one. */
+function enterMember(frame: Frame, run: Run, key: Key): boolean {
+  const { keyword, operand } = frame.rules[frame.at];
+  const node = keyword.select!(operand, key, run);
+  if (node === undefined || (keyword.lastResort && isSelected(run.evaluated!, frame.mark, key, run))) {
+    run.spend(0.5);
+    return false;
+  }
+  run.enter(node, memberOf(frame.value as object, key), key);
+  return true;
+}
+
+function isSelected(rules: readonly Rule[], from: number, key: Key, run: Run): boolean {
+  for (let at = from; at < rules.length; at++) {
+    if (rules[at].keyword.select!(rules[at].operand, key, run) !== undefined) return true;
+  }
+  return false;
+}
+
+function openUp(_: unknown, outline: Outline): void {
+  outline.open = true;
+}
+
+function outlineRemainder(remainder: Remainder, outline: Outline): void {
+  outline.listed = true;
+  outline.open ||= remainder.open;
+}
