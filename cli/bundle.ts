@@ -1,0 +1,101 @@
+import { join } from "node:path";
+import { build, type BuildFailure, formatMessages, type Plugin } from "esbuild";
+import { UserError } from "./errors";
+import { packagePath, publicModules } from "./package";
+
+export type Engine = "xs" | "node";
+
+export interface BundleOptions {
+  /** The source of the entry module. It imports files by absolute path. */
+  entry: string;
+  engine: Engine;
+  /** Files to bundle in place of others, both by absolute path. */
+  substitutes?: ReadonlyMap<string, string>;
+  /** They are asked before the built-in ones. */
+  plugins?: Plugin[];
+}
+
+/** Each module of a board that the hosts stand in for, and its exports from host-sim/<engine>/platform.ts. */
+const PLATFORM_MODULES = new Map([
+  ["embedded:io/socket/tcp", "TCP as default"],
+  ["embedded:io/socket/listener", "Listener as default"],
+  ["timer", "Timer as default"],
+  ["time", "Time as default"],
+  ["text/decoder", "TextDecoder as default"],
+  ["mcp-xs/native", "randomBytes"],
+  ["mcp-xs/standard-io", "StandardIO as default"],
+]);
+
+/** Lets the CommonJS packages in a bundle for Node require its built-in modules. */
+const REQUIRE_SHIM = 'const require = (await import("node:module")).createRequire(import.meta.url);';
+
+function resolveModules(platform: string): Plugin {
+  const sources = publicModules();
+  return {
+    name: "mcp-xs",
+    setup(builder) {
+      builder.onResolve({ filter: /^[^./]/ }, ({ path }) => {
+        if (PLATFORM_MODULES.has(path)) return { path, namespace: "platform", sideEffects: false };
+        if (sources.has(path)) return { path: sources.get(path), sideEffects: false };
+        if (!/^(mcp-xs\/|embedded:)/.test(path)) return undefined;
+        const known = [...sources.keys(), ...PLATFORM_MODULES.keys()].join(", ");
+        return { errors: [{ text: `The simulator has no module "${path}". It has ${known}.` }] };
+      });
+      // The one file of this package that is imported for its effect: it defines the globals.
+      builder.onResolve({ filter: /platform\.ts$/ }, ({ path }) =>
+        path === platform ? { path, sideEffects: true } : undefined,
+      );
+      builder.onLoad({ filter: /./, namespace: "platform" }, ({ path }) => ({
+        contents: `export { ${PLATFORM_MODULES.get(path)} } from ${JSON.stringify(platform)};`,
+      }));
+    },
+  };
+}
+
+function substitute(substitutes: ReadonlyMap<string, string>): Plugin {
+  return {
+    name: "substitute",
+    setup(builder) {
+      builder.onLoad({ filter: /./, namespace: "file" }, ({ path }) =>
+        substitutes.has(path) ? { contents: `export * from ${JSON.stringify(substitutes.get(path))};` } : undefined,
+      );
+    },
+  };
+}
+
+/**
+ * One ES module for a host, holding only the code that the entry uses.
+ *
+ * @example
+ * const program = await bundle({ entry: 'export { default } from "/home/me/main.ts";', engine: "xs" });
+ */
+export async function bundle({ entry, engine, substitutes = new Map(), plugins = [] }: BundleOptions): Promise<string> {
+  const host = packagePath("host-sim", engine);
+  const platform = join(host, "platform.ts");
+  const onNode = engine === "node";
+  const replaced = new Map(substitutes);
+  if (onNode) replaced.set(packagePath("src", "engine.ts"), join(host, "engine.ts"));
+  try {
+    const { outputFiles, warnings } = await build({
+      stdin: { contents: `import ${JSON.stringify(platform)};\n${entry}`, resolveDir: packagePath() },
+      bundle: true,
+      write: false,
+      format: "esm",
+      // Class fields stay as written, as in a board's build.
+      target: "es2022",
+      charset: "utf8",
+      logLevel: "silent",
+      plugins: [...plugins, resolveModules(platform), substitute(replaced)],
+      ...(onNode
+        ? { platform: "node", sourcemap: "inline", sourceRoot: join(process.cwd(), "/"), banner: { js: REQUIRE_SHIM } }
+        : { platform: "neutral", mainFields: ["module", "main"] }),
+    });
+    process.stderr.write((await formatMessages(warnings, { kind: "warning" })).join(""));
+    return outputFiles[0].text;
+  } catch (error) {
+    const { errors } = error as Partial<BuildFailure>;
+    if (!errors) throw error;
+    const messages = await formatMessages(errors, { kind: "error" });
+    throw new UserError(`the app does not compile.\n\n${messages.join("").trimEnd()}`, { cause: error });
+  }
+}

@@ -1,0 +1,37 @@
+// The engine primitives of src/engine.ts, for Node.
+import { Buffer, isAscii } from "node:buffer";
+import { TextDecoder } from "node:util";
+
+export { randomBytes } from "mcp-xs/native";
+
+const strictDecoder = new TextDecoder("utf-8", { fatal: true });
+
+/** Text from UTF-8, less a leading byte order mark. Throws on bytes that are not UTF-8. */
+export function decodeText(buffer: ArrayBuffer, start: number, end: number): string {
+  return decodeAscii(buffer, start, end) ?? strictDecoder.decode(new Uint8Array(buffer, start, end - start));
+}
+
+/** The bytes as text, if they are all ASCII. As on XS, a zero byte does not count as ASCII. */
+export function decodeAscii(buffer: ArrayBuffer, start: number, end: number): string | undefined {
+  const bytes = Buffer.from(buffer, start, end - start);
+  if (!isAscii(bytes)) return undefined;
+  const text = bytes.toString("latin1");
+  return text.includes("\0") ? undefined : text;
+}
+
+/** The UTF-8 of a text. */
+export function encodeText(text: string): ArrayBuffer {
+  const bytes = Buffer.allocUnsafeSlow(Buffer.byteLength(text));
+  bytes.write(text);
+  return bytes.buffer as ArrayBuffer;
+}
+
+/** Parses JSON. Node collects property names, so it needs no list of them. */
+export const parseNames: (text: string, names: readonly string[]) => unknown = (text) => JSON.parse(text);
+
+/** The number of Unicode code points in a text. */
+export function countCodePoints(text: string): number {
+  let count = 0;
+  for (let at = 0; at < text.length; at += text.codePointAt(at)! > 0xffff ? 2 : 1) count++;
+  return count;
+}

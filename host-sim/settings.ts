@@ -1,0 +1,9 @@
+/** What the command line tells a simulated program. Its default export is called with this. */
+export interface Settings {
+  address: string;
+  port: number;
+  heapBytes: number;
+  verbose: boolean;
+  name?: string;
+  token?: string;
+}

@@ -1,0 +1,35 @@
+// How the simulator serves an app. The same on both engines.
+import { serve } from "mcp-xs";
+import { http } from "mcp-xs/http";
+import { stdio } from "mcp-xs/stdio";
+import type { Settings } from "./settings";
+
+type App = Parameters<typeof serve>[0];
+type Transport = ReturnType<typeof http> | ReturnType<typeof stdio>;
+
+function start(app: App, transport: Transport, { token, name, heapBytes, verbose }: Settings): void {
+  if (typeof app !== "object" || app === null) throw new Error("the app's default export must be defineServer({ … })");
+  serve(app, { transports: [transport], token, name, heapBytes, log: verbose ? console.error : undefined });
+}
+
+function announce(address: string, port: number, needsToken: boolean): void {
+  const reachable = address === "0.0.0.0" ? "127.0.0.1" : address === "::" ? "::1" : address;
+  const url = `http://${reachable.includes(":") ? `[${reachable}]` : reachable}:${port}/mcp`;
+  console.error(`Serving MCP at ${url}${reachable === address ? "" : " and on every other address of this machine"}`);
+  console.error(
+    `Try: curl '${url}' -H 'Content-Type: application/json'${needsToken ? " -H 'Authorization: Bearer <token>'" : ""}`,
+    `-d '{"jsonrpc":"2.0","id":1,"method":"tools/list"}'`,
+  );
+}
+
+/** Serves `app` over HTTP, and prints where. */
+export function serveHttp(app: App, settings: Settings): void {
+  const { address, port } = settings;
+  const needsToken = settings.token !== undefined;
+  start(app, http({ address, port, onListening: (bound: number) => announce(address, bound, needsToken) }), settings);
+}
+
+/** Serves `app` on standard input and output, until the input ends. */
+export function serveStdio(app: App, settings: Settings): void {
+  start(app, stdio(), settings);
+}

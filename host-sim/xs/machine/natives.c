@@ -1,0 +1,113 @@
+// Shows the natives to JavaScript. platform.ts gives them out under their module names.
+#include "machine.h"
+
+#define native(name) void name(txMachine* the)
+
+/** A board's modules load in the linker, where no native can run. */
+static void requireLoaded(txMachine* the, const char* what) {
+  if (!the->sharedMachine) mxUnknownError("%s is not available while the app loads. Use it in a handler.", what);
+}
+
+/** Gives a constructor the `this` that a class extending the SDK's Native() has. */
+static void construct(txMachine* the, txCallback constructor) {
+  if (mxIsUndefined(mxTarget)) mxTypeError("call with new");
+  mxPushSlot(mxTarget);
+  mxGetID(mxID(_prototype));
+  txSlot* instance = fxNewHostObject(the, NULL);
+  instance->value.instance.prototype = fxToInstance(the, the->stack + 1);
+  mxPullSlot(mxThis);
+  constructor(the);
+  *mxResult = *mxThis;
+}
+
+#define guarded(name, what) native(name); static native(name##_guarded) { requireLoaded(the, what); name(the); }
+#define constructor(name, what) \
+  native(name); static native(name##_guarded) { requireLoaded(the, what); construct(the, name); }
+
+constructor(xs_tcp_constructor, "TCP")
+constructor(xs_listener_constructor, "Listener")
+constructor(xs_standard_io_constructor, "StandardIO")
+guarded(xs_textdecoder, "TextDecoder")
+guarded(xs_timer_set, "Timer")
+guarded(xs_timer_repeat, "Timer")
+guarded(xs_time_ticks, "Time")
+guarded(xs_random_bytes, "randomBytes")
+
+typedef void Native(txMachine* the);
+Native xs_tcp_close, xs_tcp_read, xs_tcp_write, xs_tcp_get_remoteAddress, xs_tcp_get_remotePort, xs_tcp_get_format,
+  xs_tcp_set_format, xs_listener_close_, xs_listener_read, xs_listener_get_port, xs_standard_io_close,
+  xs_standard_io_read, xs_standard_io_write, xs_textdecoder_decode, xs_textdecoder_get_encoding,
+  xs_textdecoder_get_fatal, xs_textdecoder_get_ignoreBOM, xs_timer_schedule, xs_timer_clear, xs_timer_delay,
+  xs_time_delta, xs_trace;
+
+typedef struct {
+  const char* name;
+  txCallback method, get, set;
+} Member;
+
+typedef struct {
+  const char* name;
+  txCallback constructor;  // without one, the members are those of a plain object
+  Member members[7];
+} Class;
+
+static const Class classes[] = {
+  {"TCP", xs_tcp_constructor_guarded, {
+    {"read", xs_tcp_read},
+    {"write", xs_tcp_write},
+    {"close", xs_tcp_close},
+    {"remoteAddress", .get = xs_tcp_get_remoteAddress},
+    {"remotePort", .get = xs_tcp_get_remotePort},
+    {"format", .get = xs_tcp_get_format, .set = xs_tcp_set_format},
+  }},
+  {"Listener", xs_listener_constructor_guarded, {
+    {"readInto", xs_listener_read},
+    {"close", xs_listener_close_},
+    {"port", .get = xs_listener_get_port},
+  }},
+  {"StandardIO", xs_standard_io_constructor_guarded, {
+    {"read", xs_standard_io_read},
+    {"write", xs_standard_io_write},
+    {"close", xs_standard_io_close},
+  }},
+  {"TextDecoder", xs_textdecoder_guarded, {
+    {"decode", xs_textdecoder_decode},
+    {"encoding", .get = xs_textdecoder_get_encoding},
+    {"fatal", .get = xs_textdecoder_get_fatal},
+    {"ignoreBOM", .get = xs_textdecoder_get_ignoreBOM},
+  }},
+  {"Timer", NULL, {
+    {"set", xs_timer_set_guarded},
+    {"repeat", xs_timer_repeat_guarded},
+    {"schedule", xs_timer_schedule},
+    {"clear", xs_timer_clear},
+    {"delay", xs_timer_delay},
+  }},
+  {"Time", NULL, {{"ticks", .get = xs_time_ticks_guarded}, {"delta", xs_time_delta}}},
+  {"system", NULL, {{"randomBytes", xs_random_bytes_guarded}, {"trace", xs_trace}}},
+};
+
+static void pushClass(txMachine* the, const Class* class) {
+  txSlot* last = fxLastProperty(the, fxNewHostObject(the, NULL));
+  for (const Member* member = class->members; member->name; member++) {
+    txID id = fxID(the, (txString)member->name);
+    last = member->method ? fxNextHostFunctionProperty(the, last, member->method, 0, id, XS_DONT_ENUM_FLAG)
+                          : fxNextHostAccessorProperty(the, last, member->get, member->set, id, XS_DONT_ENUM_FLAG);
+  }
+  if (class->constructor) fxNewHostConstructor(the, class->constructor, 1, fxID(the, (txString)class->name));
+}
+
+void defineNatives(txMachine* the) {
+  mxPush(mxObjectPrototype);
+  txSlot* last = fxNewObjectInstance(the);
+  for (size_t i = 0; i < sizeof(classes) / sizeof(classes[0]); i++) {
+    pushClass(the, &classes[i]);
+    last = fxNextSlotProperty(the, last, the->stack, fxID(the, (txString)classes[i].name), XS_GET_ONLY);
+    mxPop();
+  }
+  mxPush(mxGlobal);
+  mxSetID(fxID(the, "mcpXsHost"));
+  mxPop();
+  // TextDecoder looks its options up by name, which would cost heap if the app had not used the names.
+  fxID(the, "stream");
+}
