@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { build, type BuildFailure, formatMessages, type Plugin } from "esbuild";
 import { UserError } from "./errors";
 import { packagePath, publicModules } from "./package";
+import { schemaPlan } from "./schema-plan";
 
 export type Engine = "xs" | "node";
 
@@ -13,6 +14,8 @@ export interface BundleOptions {
   substitutes?: ReadonlyMap<string, string>;
   /** They are asked before the built-in ones. */
   plugins?: Plugin[];
+  /** Prints no warnings. */
+  quiet?: boolean;
 }
 
 /** Each module of a board that the hosts stand in for, and its exports from host-sim/<engine>/platform.ts. */
@@ -69,7 +72,8 @@ function substitute(substitutes: ReadonlyMap<string, string>): Plugin {
  * @example
  * const program = await bundle({ entry: 'export { default } from "/home/me/main.ts";', engine: "xs" });
  */
-export async function bundle({ entry, engine, substitutes = new Map(), plugins = [] }: BundleOptions): Promise<string> {
+export async function bundle(options: BundleOptions): Promise<string> {
+  const { entry, engine, substitutes = new Map(), plugins = [], quiet } = options;
   const host = packagePath("host-sim", engine);
   const platform = join(host, "platform.ts");
   const onNode = engine === "node";
@@ -85,16 +89,17 @@ export async function bundle({ entry, engine, substitutes = new Map(), plugins =
       target: "es2022",
       charset: "utf8",
       logLevel: "silent",
-      plugins: [...plugins, resolveModules(platform), substitute(replaced)],
+      plugins: [...plugins, resolveModules(platform), substitute(replaced), schemaPlan(options, bundle)],
       ...(onNode
         ? { platform: "node", sourcemap: "inline", sourceRoot: join(process.cwd(), "/"), banner: { js: REQUIRE_SHIM } }
         : { platform: "neutral", mainFields: ["module", "main"] }),
     });
-    process.stderr.write((await formatMessages(warnings, { kind: "warning" })).join(""));
+    if (!quiet) process.stderr.write((await formatMessages(warnings, { kind: "warning" })).join(""));
     return outputFiles[0].text;
   } catch (error) {
     const { errors } = error as Partial<BuildFailure>;
     if (!errors) throw error;
+    if (errors[0]?.detail instanceof UserError) throw errors[0].detail;
     const messages = await formatMessages(errors, { kind: "error" });
     throw new UserError(`the app does not compile.\n\n${messages.join("").trimEnd()}`, { cause: error });
   }

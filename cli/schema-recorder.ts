@@ -1,20 +1,39 @@
-// Takes the place of src/schema/prepare.ts in the dry load of an app, and writes the module that takes it afterwards.
+// Takes the place of src/schema/prepare.ts in a bundle for Node. After a dry load it writes the module for XS.
 import { compile } from "../src/schema/compile/compile";
 import type { JsonSchema, Schema } from "../src/schema/index";
 import * as table from "../src/schema/keywords/table";
 import { fingerprint, type Plan } from "../src/schema/planned";
 import { expandProperty } from "./schema-unicode";
 
+/** What a dry load found: a mistake in a schema, or else the source of a module to stand in src/schema/. */
+export type Findings = { mistake: string } | { module: string };
+
 const recorded = new Map<number, Schema>();
+let lastMistake: unknown;
 
 export function compileSchema(source: JsonSchema, owner: string): Schema {
-  const schema = compile(source, owner, expandProperty);
-  recorded.set(fingerprint(source), schema);
-  return schema;
+  try {
+    const schema = compile(source, owner, expandProperty);
+    recorded.set(fingerprint(source), schema);
+    return schema;
+  } catch (error) {
+    throw (lastMistake = error);
+  }
 }
 
-/** The source of a module in src/schema/ that has the schemas seen so far, and imports only the keywords they use. */
-export function writePlan(): string {
+export async function examine(loadApp: () => Promise<unknown>): Promise<Findings> {
+  try {
+    await loadApp();
+    return { module: writeModule("unplanned") };
+  } catch (error) {
+    if (error instanceof Error && error === lastMistake) return { mistake: error.message };
+    // Either XS will report the same error, or the app loads only there and needs the compiler for the rest.
+    return { module: writeModule("compile") };
+  }
+}
+
+/** A module with the schemas seen so far. It refers only to the keywords that they use, and to `otherwise`. */
+function writeModule(otherwise: "unplanned" | "compile"): string {
   const keywordNames = new Map<unknown, string>(Object.entries(table).map(([name, keyword]) => [keyword, name]));
   // Equal parts are made once, so that all tools share one `type: "string"` in flash.
   const parts = new Map<string, number>();
@@ -37,6 +56,7 @@ export function writePlan(): string {
   const plan = write({ fingerprints: [...recorded.keys()], schemas: [...recorded.values()] } satisfies Plan);
   return `
     import { deepFreeze } from "../freeze";
+    import { ${otherwise} } from "${otherwise === "compile" ? "./compile/compile" : "./planned"}";
     import * as table from "./keywords/table";
     import { plannedSchema } from "./planned";
 
@@ -48,6 +68,6 @@ export function writePlan(): string {
     const plan = deepFreeze(makePlan());
 
     export function compileSchema(schema, owner) {
-      return plannedSchema(plan, schema, owner);
+      return plannedSchema(plan, schema) ?? ${otherwise}(schema, owner);
     }`;
 }

@@ -4,13 +4,15 @@
  * The type that a handler receives for a schema. What cannot be inferred is `unknown`.
  * @example type Pins = FromSchema<{ type: "array"; items: { type: "integer" } }>; // number[]
  */
-export type FromSchema<S> = S extends { type: "object" }
-  ? Exclude<keyof S, "type" | Annotation> extends never
-    ? Record<never, never>
-    : Infer<S, Context<S, "in">>
-  : IsComputed<S> extends true
-    ? Computed<S, Context<S, "in">>
-    : Infer<S, Context<S, "in">>;
+export type FromSchema<S> = boolean extends S
+  ? Record<string, unknown>
+  : S extends { type: "object" }
+    ? Exclude<keyof S, "type" | Annotation> extends never
+      ? Record<never, never>
+      : Infer<S, Context<S, "in">>
+    : IsComputed<S> extends true
+      ? Computed<S, Context<S, "in">>
+      : Infer<S, Context<S, "in">>;
 
 /**
  * The type that a handler may return for an output schema. Readonly data is welcome.
@@ -28,7 +30,7 @@ interface Context<Root = unknown, Way = "in" | "out", Refs extends unknown[] = [
 }
 type AnyContext = Context<unknown, "in" | "out", unknown[]>;
 
-type IsComputed<S> = S extends boolean ? false : string extends keyof S ? true : string extends Get<S, "type", 0> ? true : false;
+type IsComputed<S> = string extends keyof S | Get<S, "type", never> ? true : false;
 
 /** Arguments are always an object, so a schema whose `type` has widened to `string` still gives their names. */
 type Computed<S, C extends AnyContext> = S extends { properties: object } ? ObjectOf<S, C> : Record<string, unknown>;
@@ -121,7 +123,7 @@ type ObjectOf<S, C extends AnyContext> =
       ? keyof Declared<S, C> extends never
         ? Map<string, AnyMember<S, C>>
         : Map<string, AnyMember<S, C>> & Declared<S, C>
-      : ReadonlyMap<string, AnyMember<S, C>> | (Declared<S, C> & { readonly [name: string]: AnyMember<S, C> | undefined });
+      : ReadonlyMap<string, AnyMember<S, C>> | (Declared<S, C> & Record<string, AnyMember<S, C> | undefined>);
 
 type Others<S> = Get<S, "additionalProperties", Get<S, "unevaluatedProperties", undefined>>;
 

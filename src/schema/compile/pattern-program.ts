@@ -70,6 +70,7 @@ export class PatternProgram {
   }
 
   private emitRepeat(term: Term, min: number, max: number, next: number): number {
+    if (min > maxInstructions) throw tooComplex();
     let entry = next;
     if (max === Infinity) {
       const targets = [next];

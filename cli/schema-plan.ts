@@ -1,0 +1,70 @@
+// Compiles an app's schemas before it is bundled for XS, by loading it once on Node.
+import { once } from "node:events";
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { Worker } from "node:worker_threads";
+import type { Plugin } from "esbuild";
+import type { BundleOptions } from "./bundle";
+import { UserError } from "./errors";
+import { packagePath } from "./package";
+import type { Findings } from "./schema-recorder";
+
+type Bundler = (options: BundleOptions) => Promise<string>;
+
+const RECORDER = JSON.stringify(packagePath("cli", "schema-recorder.ts"));
+const APP = "mcp-xs-dry-load";
+
+/**
+ * Replaces src/schema/prepare.ts. For XS its stand-in holds the app's schemas ready made, so the bundle has neither
+ * the compiler nor any unused keyword. A mistake in a schema fails the build with a UserError as its `detail`.
+ */
+export function schemaPlan(options: BundleOptions, bundle: Bundler): Plugin {
+  const prepare = packagePath("src", "schema", "prepare.ts");
+  return {
+    name: "schema-plan",
+    setup(builder) {
+      builder.onLoad({ filter: /prepare\.ts$/ }, async ({ path }) => {
+        if (path !== prepare) return undefined;
+        if (options.engine === "node") return { contents: `export { compileSchema } from ${RECORDER};` };
+        // An app that does not compile gets its errors from the build that is under way.
+        const program = await bundle(dryLoadOf(options)).catch(() => undefined);
+        if (program === undefined) return undefined;
+        const findings = await runApart(program);
+        if ("mistake" in findings) throw new UserError(findings.mistake);
+        return { contents: findings.module };
+      });
+    },
+  };
+}
+
+function dryLoadOf(options: BundleOptions): BundleOptions {
+  const app: Plugin = {
+    name: APP,
+    setup(builder) {
+      builder.onResolve({ filter: new RegExp(`^${APP}$`) }, () => ({ path: APP, namespace: APP }));
+      builder.onLoad({ filter: /./, namespace: APP }, () => ({ contents: options.entry, resolveDir: packagePath() }));
+    },
+  };
+  const entry = `
+    import { parentPort } from "node:worker_threads";
+    import { examine } from ${RECORDER};
+    parentPort.postMessage(await examine(() => import("${APP}")));`;
+  return { ...options, entry, engine: "node", quiet: true, plugins: [app, ...(options.plugins ?? [])] };
+}
+
+/** In a worker, so that nothing the app prints, starts or changes outlasts the dry load. */
+async function runApart(program: string): Promise<Findings> {
+  const folder = await mkdtemp(join(tmpdir(), "mcp-xs-"));
+  try {
+    const file = join(folder, "dry-load.mjs");
+    await writeFile(file, program);
+    const worker = new Worker(file, { execArgv: [], stdout: true, stderr: true });
+    const [findings] = await Promise.race([once(worker, "message"), once(worker, "exit").then(() => [])]);
+    await worker.terminate();
+    if (!findings) throw new UserError("the app never finishes loading. Its top level must not wait for anything.");
+    return findings;
+  } finally {
+    await rm(folder, { recursive: true });
+  }
+}
