@@ -45,3 +45,8 @@ export function parseNames(text: string, names: readonly string[]): unknown {
 export function countCodePoints(text: string): number {
   return text.length;
 }
+
+/** Bytes as base64, padded. */
+export function encodeBase64(bytes: Uint8Array): string {
+  return bytes.toBase64();
+}

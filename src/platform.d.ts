@@ -11,6 +11,10 @@ interface StringConstructor {
   fromArrayBuffer(buffer: ArrayBufferLike, byteOffset: number, byteLength: number): string;
 }
 
+interface Uint8Array {
+  toBase64(): string;
+}
+
 /** What the SDK does not show to JavaScript. */
 declare module "mcp-xs/native" {
   /** Bytes from the platform's cryptographic random source. */

@@ -1,0 +1,149 @@
+import { describe, type RpcError } from "./errors";
+import { weigh } from "./json/weigh";
+import { JsonWriter } from "./json/writer";
+import type { Server } from "./server";
+import { EVENT, type Mirror, type Transport } from "./transport";
+
+/** A message that waits for its turn, or for the peer to read on. */
+export interface Outgoing {
+  /** The whole message, or the part of it that is next. */
+  text: string;
+  /** What writes the rest. */
+  readonly rest: JsonWriter | undefined;
+  readonly status: number;
+  readonly topic: unknown;
+  heldBytes: number;
+}
+
+const OUTGOING_BYTES = 128;
+
+/** One way back to a peer: an HTTP connection, or a whole stdio stream. It queues what the peer has yet to take. */
+export abstract class Channel {
+  declare readonly server: Server;
+  declare readonly transport: Transport;
+  /** Who the credential says is asking. */
+  declare caller: string | undefined;
+  /** The session of a client from before 2026. `initialize` sets it. */
+  declare session: string | undefined;
+  declare mirror: Mirror | undefined;
+  /** Set when the peer can take nothing but the reply. */
+  declare replyOnly: boolean | undefined;
+  /** Set when every exchange of a client shares this channel. */
+  declare shared: boolean | undefined;
+  /** Set while the transport wants nothing more. */
+  declare blocked: boolean | undefined;
+  /** The channel that this one's replies travel on, if it is not a transport's own. */
+  declare readonly carrier: Channel | undefined;
+  /** Set once the peer has gone. */
+  declare gone: boolean | undefined;
+  declare private outbox: Outgoing[] | undefined;
+
+  constructor(server: Server, transport: Transport) {
+    this.server = server;
+    this.transport = transport;
+  }
+
+  /** Drops the peer, because a message that has begun cannot be finished. */
+  abstract abort(): void;
+
+  /** Shows a peer with an open stream that the server is alive, on a transport that needs it. */
+  keepAlive?(): void;
+
+  /** Sends a message, with `rest` if `text` is only its start. It replaces a waiting one of the same `topic`. */
+  post(text: string, status: number, rest?: JsonWriter, topic?: unknown): void {
+    if (this.blocked || this.outbox !== undefined || rest !== undefined) {
+      this.enqueue({ text, rest, status, topic, heldBytes: 0 });
+    } else if (!this.transport.send(this, text, false, status)) {
+      this.blocked = true;
+    }
+  }
+
+  /** Sends a value as JSON. Throws, with nothing sent, if its first piece cannot be written. */
+  postValue(value: unknown, status: number, topic?: unknown): void {
+    const writer = new JsonWriter(value, this.server.limits.pieceChars);
+    const text = writer.next();
+    this.post(text, status, writer.done ? undefined : writer, topic);
+  }
+
+  /** Sends a notification. For a peer that is behind, the newest of a topic is kept; those of none may be dropped. */
+  notify(method: string, params: object | undefined, topic?: unknown): void {
+    if (this.replyOnly) return;
+    const { heldBytes, limits } = this.server;
+    if (this.outbox !== undefined && topic === undefined && heldBytes > limits.maxHeldBytes >> 1) return;
+    this.postValue({ jsonrpc: "2.0", method, params }, EVENT, topic);
+  }
+
+  /** Ends an exchange with an error. `id` is JSON, and is left out when the request's could not be read. */
+  refuse(error: RpcError, id?: unknown): void {
+    const { code, message, data } = error;
+    this.postValue({ jsonrpc: "2.0", id, error: { code, message, data } }, error.status);
+  }
+
+  /** The transport can take more. */
+  resume(): void {
+    if (this.gone) return;
+    this.blocked = false;
+    if (this.outbox !== undefined) this.flush(this.outbox);
+  }
+
+  /** The peer has gone: what was running for it is cancelled, and what waited for it is dropped. */
+  hangUp(): void {
+    const outbox = this.outbox;
+    this.outbox = undefined;
+    this.gone = this.blocked = true;
+    for (const message of outbox?.splice(0) ?? []) this.drop(message);
+    this.server.hangUp(this);
+  }
+
+  protected drop(message: Outgoing): void {
+    message.rest?.abandon();
+    this.server.hold(-message.heldBytes);
+  }
+
+  /** Counts a message that has to wait against the memory held for peers. */
+  protected charge(message: Outgoing): void {
+    const { limits } = this.server;
+    const rest = message.rest ? weigh(message.rest.value, limits.maxBodyBytes * 2) + limits.pieceChars : 0;
+    message.heldBytes = OUTGOING_BYTES + message.text.length + rest;
+    this.server.hold(message.heldBytes);
+  }
+
+  private enqueue(message: Outgoing): void {
+    if (this.gone) return this.drop(message);
+    const idle = this.outbox === undefined;
+    const outbox = (this.outbox ??= []);
+    if (message.topic !== undefined) {
+      // The first in line may have begun, unless it is whole.
+      const stale = outbox.findIndex((other, at) => other.topic === message.topic && (at > 0 || !other.rest));
+      if (stale >= 0) this.drop(outbox.splice(stale, 1)[0]);
+    }
+    outbox.push(message);
+    if (idle) this.flush(outbox);
+    if (outbox.includes(message)) this.charge(message);
+  }
+
+  private flush(outbox: Outgoing[]): void {
+    while (outbox.length && !this.blocked) {
+      const message = outbox[0];
+      const { text, rest } = message;
+      const more = rest !== undefined && !rest.done;
+      if (!more) this.drop(outbox.shift()!);
+      if (!this.transport.send(this, text, more, message.status)) this.blocked = true;
+      if (!more || message !== outbox[0]) continue;
+      try {
+        message.text = rest.next();
+      } catch (thrown) {
+        this.server.log?.(`A result failed after its start was sent: ${describe(thrown)}`);
+        this.abort();
+        return;
+      }
+    }
+    if (!outbox.length) this.outbox = undefined;
+  }
+
+  /** Gives up on the message that has begun, for a transport that can end it and go on. */
+  protected skipMessage(): void {
+    this.drop(this.outbox!.shift()!);
+    this.flush(this.outbox!);
+  }
+}

@@ -1,0 +1,87 @@
+// JSON-RPC: from a message's bytes to its handler.
+import { receiveBatch } from "./batch";
+import { Calls } from "./calls";
+import type { Channel } from "./channel";
+import { describe, invalidParams, invalidRequest, METHOD_NOT_FOUND, quote, RpcError } from "./errors";
+import { isFields, type Fields } from "./message";
+import { channelVersion, negotiate } from "./negotiation";
+import { Request } from "./request";
+import { ACCEPTED } from "./transport";
+import { MODERN } from "./versions";
+
+/** Handles one message, and ends its exchange now or later. It never throws. */
+export function receive(channel: Channel, buffer: ArrayBuffer, start: number, end: number): void {
+  const request = new Request(channel, buffer, start, end);
+  try {
+    const kind = readEnvelope(request);
+    if (kind === REQUEST) run(request);
+    else if (kind === BATCH) receiveBatch(request);
+    else accept(request, kind);
+  } catch (thrown) {
+    request.id ??= request.identifier("id");
+    request.fail(thrown);
+  }
+}
+
+const REQUEST = 0;
+const NOTIFICATION = 1;
+const RESPONSE = 2;
+const BATCH = 3;
+
+/** Fills in the request. A function of its own, so that nothing holds the first parse while the handler runs. */
+function readEnvelope(request: Request): number {
+  const message = request.parse() as Fields | null;
+  if (message?.jsonrpc !== "2.0") {
+    if (Array.isArray(message)) return BATCH;
+    throw invalidRequest('a message must be an object with "jsonrpc": "2.0"');
+  }
+  const { id, method, params } = message;
+  request.session = request.channel.session;
+  if (typeof method !== "string") {
+    if (method === undefined && (request.has("result") || request.has("error"))) return RESPONSE;
+    throw invalidRequest('"method" must be a string');
+  }
+  request.method = method;
+  if (id !== undefined) request.id = request.writtenId(id);
+  if (isFields(params)) request.params = params;
+  else if (params !== undefined) {
+    if (!Array.isArray(params)) throw invalidRequest('"params" must be an object');
+    if (id !== undefined) throw invalidParams("they must be an object, not an array");
+  }
+  return id === undefined ? NOTIFICATION : REQUEST;
+}
+
+function run(request: Request): void {
+  const { server, method } = request;
+  const modern = (request.protocolVersion = negotiate(request.channel, method, request.params)) === MODERN;
+  const handle = (modern ? server.app.modern : server.app.legacy).get(method);
+  if (handle === undefined) {
+    // Older clients give up on any status but 200.
+    throw new RpcError(METHOD_NOT_FOUND, `Method not found: ${quote(method)}`, undefined, modern ? 404 : 200);
+  }
+  const outcome = handle(request);
+  if (typeof outcome === "string") request.reply(outcome);
+  else if (outcome instanceof Promise) (server.calls ??= server.service(Calls)).track(request, outcome);
+  else if (outcome !== undefined) {
+    request.forgetFields();
+    request.reply(outcome);
+  }
+}
+
+/** A notification or a response is never answered, whatever goes wrong. */
+function accept(message: Request, kind: number): void {
+  const { server, channel } = message;
+  message.protocolVersion = channelVersion(channel);
+  message.ended = true;
+  try {
+    if (kind === RESPONSE) server.onResponse?.(message);
+    else {
+      const outcome = server.app.notifications.get(message.method)?.(message);
+      if (outcome instanceof Promise) (server.calls ??= server.service(Calls)).track(message, outcome);
+    }
+    message.record("accepted");
+  } catch (thrown) {
+    message.record(`threw ${quote(describe(thrown))}`);
+  }
+  channel.post("", ACCEPTED);
+}

@@ -1,0 +1,39 @@
+import type { Entry } from "./catalog";
+import type { Channel } from "./channel";
+import type { Fields } from "./message";
+import type { Request, Result } from "./request";
+import type { RunningServer } from "./serve";
+import type { Service, ServiceClass } from "./server";
+
+/** An entry of the handler registry. A name that starts with "notifications/" is that of a notification. */
+export interface Method {
+  readonly name: string;
+  /** Set if only one side of the 2026 revision has the method. */
+  readonly era?: "modern" | "legacy";
+  /** Returns the result, or undefined if it has taken on the request and will answer it itself. */
+  handle(request: Request): Result | Promise<Result> | undefined;
+}
+
+/** A set of methods and what advertises them. The built-in features are extensions too. */
+export interface Extension {
+  /** An id such as "com.example/pump", to be advertised under `capabilities.extensions` with `settings`. */
+  readonly id?: string;
+  readonly settings?: Fields;
+  readonly methods?: readonly Method[];
+  /** Server capabilities to advertise, such as `{ logging: {} }`. */
+  readonly capabilities?: Readonly<Record<string, Fields>>;
+  /** What to add to capabilities that something else advertises. */
+  readonly refinements?: Readonly<Record<string, Fields>>;
+  /** Runs when the server starts. */
+  start?(server: RunningServer): void;
+  /** The service behind `server.add`, `remove` and `resourceUpdated`. */
+  readonly Changes?: ServiceClass<ChangeService>;
+}
+
+export interface ChangeService extends Service {
+  add(entry: Entry): void;
+  remove(entry: Entry): void;
+  resourceUpdated(uri: string): void;
+  /** Sends an older client's notifications on this channel from now on. Throws if there is no room. */
+  attach(channel: Channel): void;
+}

@@ -1,0 +1,156 @@
+import { isBytes, isStream, slices, stringPieces } from "./strings";
+
+/** JSON text that is written as it is. */
+export class RawJson {
+  declare readonly json: string;
+
+  constructor(json: string) {
+    this.json = json;
+  }
+}
+
+/** JSON text that is written as it is, a piece at a time. `source` is what the pieces are made from. */
+export class RawPieces {
+  declare readonly pieces: Iterator<string>;
+  declare readonly source: unknown;
+
+  constructor(pieces: Iterator<string>, source: unknown) {
+    this.pieces = pieces;
+    this.source = source;
+  }
+}
+
+/** An array whose items are made only as they are written. */
+export class LazyArray {
+  declare readonly items: Iterator<unknown>;
+
+  constructor(items: Iterator<unknown>) {
+    this.items = items;
+  }
+}
+
+/** An array, object or string that has been opened. */
+interface Frame {
+  readonly outer: Frame | undefined;
+  readonly depth: number;
+  /** An array's items, an object's names or a string's pieces. */
+  readonly items: Iterator<unknown>;
+  readonly closer: "]" | "}" | '"' | "";
+  readonly owner: object | undefined;
+  separator: string;
+}
+
+const MAX_DEPTH = 48;
+
+/**
+ * Writes a value as JSON a piece at a time, so that a result may be far larger than the heap.
+ * Unlike `JSON.stringify` on XS it takes preloaded objects, Maps, bytes and streams, and it does not recurse.
+ */
+export class JsonWriter {
+  declare readonly value: unknown;
+  declare private readonly size: number;
+  declare private readonly repeatable: boolean;
+  declare private frame: Frame | undefined;
+  declare private started: boolean;
+
+  /** With `repeatable`, a stream is an error: the value is going to be written again, and would be empty then. */
+  constructor(value: unknown, pieceChars: number, repeatable = false) {
+    this.value = value;
+    this.size = pieceChars;
+    this.repeatable = repeatable;
+    this.started = false;
+  }
+
+  get done(): boolean {
+    return this.started && this.frame === undefined;
+  }
+
+  /** The next piece. Throws what a stream throws, and on a value that JSON cannot hold. */
+  next(): string {
+    let piece = this.started ? "" : (this.begin(this.value) ?? "null");
+    this.started = true;
+    for (let room = this.size; room > 0 && this.frame !== undefined; ) {
+      const text = this.step(this.frame);
+      piece += text;
+      room -= text.length;
+    }
+    return piece;
+  }
+
+  /** Ends the streams that are open, so that their `finally` blocks run. */
+  abandon(): void {
+    for (; this.frame !== undefined; this.frame = this.frame.outer) {
+      try {
+        this.frame.items.return?.();
+      } catch {
+        // Nobody is left to tell.
+      }
+    }
+  }
+
+  private step(frame: Frame): string {
+    const { done, value: item } = frame.items.next();
+    const { closer, owner, separator } = frame;
+    if (done) {
+      this.frame = frame.outer;
+      return closer;
+    }
+    if (closer === "]") {
+      frame.separator = ",";
+      return separator + (this.begin(item) ?? "null");
+    }
+    if (owner === undefined) return item as string;
+    const text = this.begin(owner instanceof Map ? owner.get(item) : (owner as Record<string, unknown>)[item as string]);
+    if (text === undefined) return "";
+    frame.separator = ",";
+    return `${separator}${JSON.stringify(`${item}`)}:${text}`;
+  }
+
+  /** The whole of a small value, or the opening of a large one. Undefined for what JSON leaves out. */
+  private begin(value: unknown): string | undefined {
+    const size = this.size;
+    if (typeof value !== "object" || value === null) {
+      if (typeof value !== "string" || value.length <= size) return JSON.stringify(value);
+    } else if (value instanceof RawJson) {
+      return value.json.length <= size ? value.json : this.open("", slices(value.json, size), "");
+    } else if (Array.isArray(value)) {
+      return this.open("[", value.values(), "]");
+    } else if (typeof (value as Date).toJSON === "function") {
+      const json: unknown = (value as Date).toJSON();
+      return typeof json === "object" && json !== null ? this.openObject(json) : this.begin(json);
+    } else if (isStream(value)) {
+      if (this.repeatable) throw new TypeError("a structured value cannot hold a stream");
+      return this.open('"', stringPieces(value, size), '"');
+    } else if (!isBytes(value)) {
+      return this.openObject(value);
+    }
+    return this.open('"', stringPieces([value], size), '"');
+  }
+
+  private openObject(value: object): string {
+    if (value instanceof Map) return this.open("{", value.keys(), "}", value);
+    if (value instanceof RawPieces) return this.open("", value.pieces, "");
+    if (value instanceof LazyArray) return this.open("[", value.items, "]");
+    if (Symbol.iterator in value) return this.open("[", (value as Iterable<unknown>)[Symbol.iterator](), "]");
+    return this.open("{", Object.keys(value).values(), "}", value);
+  }
+
+  private open(opener: string, items: Iterator<unknown>, closer: Frame["closer"], owner?: object): string {
+    const outer = this.frame;
+    const depth = outer === undefined ? 1 : outer.depth + 1;
+    if (depth > MAX_DEPTH) throw new TypeError(`the value contains itself or is nested over ${MAX_DEPTH} deep`);
+    this.frame = { outer, depth, items, closer, owner, separator: "" };
+    return opener;
+  }
+}
+
+/** The JSON of a value, in pieces. As a stream within a result, it is that JSON as a string. */
+export function* jsonPieces(value: unknown, pieceChars: number): Generator<string> {
+  const writer = new JsonWriter(value, pieceChars, true);
+  while (!writer.done) yield writer.next();
+}
+
+/** The JSON of a value that is known to be small. */
+export function toJson(value: unknown): string {
+  return new JsonWriter(value, 1 << 30).next();
+}

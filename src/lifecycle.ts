@@ -1,0 +1,60 @@
+// The methods that every server has.
+import { isOn } from "./calls";
+import { invalidParams, invalidRequest } from "./errors";
+import type { Extension } from "./extension";
+import { deepFreeze } from "./freeze";
+import { withCacheHints } from "./list";
+import { fieldNames, type Fields } from "./message";
+import type { Request } from "./request";
+import { CAPABILITY_NAMES, Sessions } from "./session";
+import { LEGACY_VERSIONS, MODERN, NEWEST_LEGACY, SERVER_INFO_KEY, SUPPORTED_VERSIONS } from "./versions";
+
+const INITIALIZE_NAMES = fieldNames("protocolVersion", "capabilities", ...CAPABILITY_NAMES);
+
+function initialize(request: Request): Fields {
+  const { server, channel } = request;
+  if (channel.carrier !== undefined) throw invalidRequest("initialize cannot be part of a batch");
+  const { protocolVersion: asked = NEWEST_LEGACY, capabilities } = request.fields(INITIALIZE_NAMES);
+  if (typeof asked !== "string") throw invalidParams('"protocolVersion" must be a string');
+  const protocolVersion = LEGACY_VERSIONS.includes(asked) ? asked : NEWEST_LEGACY;
+  channel.session = (server.sessions ??= new Sessions()).begin(protocolVersion, capabilities);
+  const { app, name } = server;
+  const serverInfo = { ...app.implementation, name };
+  return { protocolVersion, capabilities: app.capabilities, serverInfo, instructions: app.instructions };
+}
+
+function discover(request: Request): Fields {
+  const { app, name } = request.server;
+  const { capabilities, instructions } = app;
+  const _meta = { [SERVER_INFO_KEY]: { ...app.implementation, name } };
+  return withCacheHints(request, { supportedVersions: SUPPORTED_VERSIONS, capabilities, instructions, _meta }, app);
+}
+
+function cancel(notification: Request): undefined {
+  const { server, channel, session } = notification;
+  const id = notification.identifier("params", "requestId");
+  const calls = (server.calls?.list ?? []).filter(({ request }) => {
+    if (request.id !== id || request.ended) return false;
+    // Ids are unique only within one client. Over HTTP a 2026 client cancels by closing, and has no session.
+    return isOn(request, channel) || (!channel.shared && isSameClient(request, channel.caller, session));
+  });
+  if (calls.length === 1) calls[0].request.cancel();
+}
+
+function isSameClient(request: Request, caller: string | undefined, session: string | undefined): boolean {
+  const { channel } = request;
+  return !channel.shared && request.protocolVersion !== MODERN && channel.caller === caller && request.session === session;
+}
+
+function ping(): Fields {
+  return {};
+}
+
+export const LIFECYCLE: Extension = deepFreeze({
+  methods: [
+    { name: "initialize", era: "legacy", handle: initialize },
+    { name: "ping", era: "legacy", handle: ping },
+    { name: "server/discover", era: "modern", handle: discover },
+    { name: "notifications/cancelled", handle: cancel },
+  ],
+});

@@ -1,0 +1,92 @@
+/** Every bound on what peers can make the device hold or wait for. The sizes follow from the heap's. */
+export interface Limits {
+  /** The largest message. It is in memory three times while it is read: as bytes, as text and as values. */
+  readonly maxBodyBytes: number;
+  /** The largest HTTP request line and headers together. */
+  readonly maxHeaderBytes: number;
+  /** The most header lines, since each costs about 50 bytes beyond its text. */
+  readonly maxHeaders: number;
+  /** The deepest nesting of JSON. The parser recurses on a native stack of 10 KB. */
+  readonly maxDepth: number;
+  /** The most JSON values in a message. A member's name counts as one, and an object or array as four. */
+  readonly maxValues: number;
+  /** The most messages in a batch. */
+  readonly maxBatchLength: number;
+  /** All that is held for peers at once: messages being read, calls in progress and replies not yet taken. */
+  readonly maxHeldBytes: number;
+  /** The share of that which unfinished calls may take. */
+  readonly maxCallBytes: number;
+  /** The most unfinished calls. */
+  readonly maxCalls: number;
+  /** The most open TCP connections, which is all that an ESP32 has. */
+  readonly maxConnections: number;
+  /** The most notification streams. Fewer than the connections, so that calls always find a socket. */
+  readonly maxStreams: number;
+  /** What subscriptions may hold, over all clients. */
+  readonly maxSubscriptionBytes: number;
+  /** The most tasks, running or finished. */
+  readonly maxTasks: number;
+  /** What the results of finished tasks may hold together. */
+  readonly maxTaskBytes: number;
+  /** A list longer than this is cut into pages. Some clients read only the first, so by default none is. */
+  readonly maxPageBytes: number;
+  /** How much is taken from a socket at a time. */
+  readonly readBytes: number;
+  /** How much of a result is written at a time. Escaping can make a piece six times as long. */
+  readonly pieceChars: number;
+  /** How long a call may take, unless its tool says otherwise. */
+  readonly callMs: number;
+  /** How long a request may take to arrive. */
+  readonly requestMs: number;
+  /** How long a peer may leave a reply unread. */
+  readonly unreadMs: number;
+  /** How long a silent peer keeps its socket or memory from another that waits. */
+  readonly stallMs: number;
+  /** How long an unused connection stays open. */
+  readonly idleMs: number;
+  /** The pause between keep-alives on a notification stream. */
+  readonly keepAliveMs: number;
+  /** How long the user has to answer a question. */
+  readonly answerMs: number;
+}
+
+/** What one counted JSON value takes while it is parsed: a slot and an array cell. */
+export const VALUE_BYTES = 32;
+
+/** What an unfinished call takes beyond its message: the request, its promises and their closures. */
+export const CALL_BYTES = 768;
+
+export function limitsFor(heapBytes: number): Limits {
+  const maxHeaderBytes = Math.max(640, heapBytes >> 4);
+  return {
+    maxBodyBytes: heapBytes >> 3,
+    maxHeaderBytes,
+    maxHeaders: maxHeaderBytes >> 5,
+    maxDepth: 16,
+    maxValues: heapBytes >> 7,
+    maxBatchLength: Math.max(4, heapBytes >> 12),
+    maxHeldBytes: (heapBytes >> 3) * 5,
+    maxCallBytes: (heapBytes >> 3) * 3,
+    maxCalls: Math.max(2, heapBytes >> 12),
+    maxConnections: 8,
+    maxStreams: Math.min(5, Math.max(1, heapBytes >> 13)),
+    maxSubscriptionBytes: heapBytes >> 4,
+    maxTasks: Math.max(2, heapBytes >> 12),
+    maxTaskBytes: heapBytes >> 3,
+    maxPageBytes: Infinity,
+    readBytes: Math.max(640, heapBytes >> 6),
+    pieceChars: heapBytes >> 6,
+    callMs: 30_000,
+    requestMs: 10_000,
+    unreadMs: 30_000,
+    stallMs: 1_000,
+    idleMs: 120_000,
+    keepAliveMs: 15_000,
+    answerMs: 300_000,
+  };
+}
+
+export const DEFAULT_HEAP_BYTES = 64 * 1024;
+
+/** Made at load time, so that a server with the default heap keeps its limits in flash. */
+export const DEFAULT_LIMITS: Limits = Object.freeze(limitsFor(DEFAULT_HEAP_BYTES));

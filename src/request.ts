@@ -1,0 +1,157 @@
+import Timer from "timer";
+import type { Channel } from "./channel";
+import type { Context } from "./context";
+import { describe, quote, toRpcError, type RpcError } from "./errors";
+import { RawJson } from "./json/writer";
+import { Message, type Fields } from "./message";
+import { sessionDeclares } from "./session";
+import { CAPABILITIES_KEY, MODERN, SERVER_INFO_KEY } from "./versions";
+
+/** A result: an object, or for speed the JSON of its members (at least one) without the braces. */
+export type Result = Fields | string;
+
+export function ignore(): void {}
+
+/** One message on its way from a channel to its answer. Handlers know it as their context. */
+export class Request extends Message implements Context {
+  declare readonly channel: Channel;
+  /** The id as it was written. */
+  declare id: string | undefined;
+  declare method: string;
+  declare protocolVersion: string;
+  /** The channel's when the message came, since an HTTP connection may serve another session next. */
+  declare session: string | undefined;
+  /** The tool, prompt, resource or method that it runs. */
+  declare target: { readonly key: string; readonly timeoutMs?: number } | undefined;
+  /** Set once the exchange has ended, with or without a reply. */
+  declare ended: boolean | undefined;
+  declare private stopped: boolean | undefined;
+  declare private listeners: (() => void)[] | undefined;
+  declare private progressToken: RawJson | null | undefined;
+  declare private lastProgress: number | undefined;
+
+  constructor(channel: Channel, buffer: ArrayBuffer, start: number, end: number) {
+    super(channel.server, buffer, start, end);
+    this.channel = channel;
+  }
+
+  get cancelled(): boolean {
+    return this.stopped === true;
+  }
+
+  /** Whether the client declared the capability at a path, such as ("elicitation", "url"). */
+  declares(...path: string[]): boolean {
+    if (this.protocolVersion !== MODERN) return sessionDeclares(this.session, path.join("."));
+    return this.has("params", "_meta", CAPABILITIES_KEY, ...path);
+  }
+
+  /** Call before an app's handler runs. Throws if there would be no room for it to go on after it returns. */
+  begin(target: Request["target"]): void {
+    this.target = target;
+    this.forgetFields();
+    this.server.calls?.admit(this);
+  }
+
+  reply(result: Result): void {
+    if (this.ended) return;
+    const { server, id } = this;
+    const modern = this.protocolVersion === MODERN;
+    if (typeof result === "string") {
+      this.channel.post(`{"jsonrpc":"2.0","id":${id},"result":{${result}${modern ? server.resultEnd : "}}"}`, 200);
+    } else {
+      try {
+        if (modern) {
+          const _meta = { ...(result._meta as Fields), [SERVER_INFO_KEY]: new RawJson(server.info) };
+          result = { resultType: "complete", ...result, _meta };
+        }
+        this.channel.postValue({ jsonrpc: "2.0", id: new RawJson(id!), result }, 200);
+      } catch (thrown) {
+        return this.fail(thrown);
+      }
+    }
+    this.ended = true;
+    if (server.log !== undefined) this.record("ok");
+  }
+
+  fail(thrown: unknown): void {
+    if (this.ended) return;
+    this.forgetFields();
+    const id = this.id === undefined ? undefined : new RawJson(this.id);
+    let error = toRpcError(thrown);
+    try {
+      this.channel.refuse(error, id);
+    } catch (unwritable) {
+      this.channel.refuse((error = toRpcError(describe(unwritable))), id);
+    }
+    this.ended = true;
+    this.record(`error ${error.code} ${quote(error.message)}`);
+  }
+
+  /** Tells the handler to stop. The client gets `error`, or else no reply. */
+  cancel(error?: RpcError): void {
+    if (this.ended) return;
+    if (error) this.fail(error);
+    else {
+      this.ended = true;
+      this.channel.post("", 200);
+      this.record("cancelled");
+    }
+    this.stop();
+  }
+
+  /** Marks the work as cancelled and runs its listeners. */
+  stop(): void {
+    this.stopped = true;
+    for (const listener of this.listeners?.splice(0) ?? []) this.runListener(listener);
+  }
+
+  onCancel(listener: () => void): void {
+    if (this.stopped) this.runListener(listener);
+    else (this.listeners ??= []).push(listener);
+  }
+
+  progress(progress: number, total?: number, message?: string): void {
+    if (this.ended || !(progress > (this.lastProgress ?? -Infinity)) || progress === Infinity) return;
+    if (this.progressToken === undefined) {
+      const written = this.identifier("params", "_meta", "progressToken");
+      this.progressToken = written === undefined ? null : new RawJson(written);
+    }
+    const progressToken = this.progressToken;
+    if (progressToken === null) return;
+    this.lastProgress = progress;
+    this.channel.notify("notifications/progress", { progressToken, progress, total, message }, progressToken);
+  }
+
+  sleep(ms: number): Promise<void> {
+    const slept = new Promise<void>((resolve, reject) => {
+      const abort = (): void => {
+        Timer.clear(timer);
+        reject(new Error("The call was cancelled"));
+      };
+      const timer = Timer.set(() => {
+        this.listeners!.splice(this.listeners!.indexOf(abort), 1);
+        resolve();
+      }, ms);
+      this.onCancel(abort);
+    });
+    // A rejection that nobody handles would abort the engine.
+    slept.catch(ignore);
+    return slept;
+  }
+
+  /** Logs the outcome, when the server has a log. Arguments and results stay out of it. */
+  record(outcome: string): void {
+    const { method, target, id } = this;
+    const what = method === undefined ? "message" : quote(method).slice(1, -1);
+    this.server.log?.(`${what}${target ? ` ${target.key}` : ""}${id ? ` (id ${id})` : ""}: ${outcome}`);
+  }
+
+  private runListener(listener: () => unknown): void {
+    try {
+      const outcome = listener();
+      if (outcome instanceof Promise) outcome.catch(ignore);
+    } catch (thrown) {
+      this.record(`a cancel listener threw ${quote(describe(thrown))}`);
+    }
+  }
+}

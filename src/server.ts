@@ -1,0 +1,163 @@
+import Time from "time";
+import Timer from "timer";
+import { describeServer, type App } from "./app";
+import type { Calls } from "./calls";
+import type { Catalog, Entry } from "./catalog";
+import type { Channel } from "./channel";
+import { receive } from "./dispatch";
+import type { ChangeService } from "./extension";
+import { DEFAULT_HEAP_BYTES, DEFAULT_LIMITS, limitsFor, type Limits } from "./limits";
+import type { Request } from "./request";
+import type { RunningServer, ServeOptions } from "./serve";
+import type { Sessions } from "./session";
+import { matchesToken } from "./token";
+import { elapsed, type Transport } from "./transport";
+
+/** A feature's state on one server. It is made on first use, so a feature that is idle costs no RAM. */
+export interface Service {
+  /** As a transport's `poll`. */
+  poll?(now: number): number;
+  hangUp?(channel: Channel): void;
+  endSession?(session: string): void;
+  close?(): void;
+}
+
+export type ServiceClass<S extends Service> = new (server: Server) => S;
+
+/** An app being served: its transports, its one timer, and the count of what it holds for peers. */
+export class Server implements RunningServer {
+  declare readonly app: App;
+  declare readonly limits: Limits;
+  declare readonly name: string;
+  /** The JSON of the server's name and version. */
+  declare readonly info: string;
+  /** The JSON that ends a reply in the 2026 revision. */
+  declare readonly resultEnd: string;
+  declare readonly log: ((line: string) => void) | undefined;
+  declare readonly transports: readonly Transport[];
+  declare catalog: Catalog;
+  /** The names to keep when parsing. Clients repeat themselves, so they are those that the last request needed. */
+  declare likelyNames: readonly string[];
+  declare heldBytes: number;
+  /** Set by whoever waits for memory, to be polled when some comes free. */
+  declare starved: boolean | undefined;
+  declare calls: Calls | undefined;
+  declare sessions: Sessions | undefined;
+  /** Takes the responses of clients, once something has sent them a request. */
+  declare onResponse: ((response: Request) => void) | undefined;
+  declare private readonly token: string | undefined;
+  declare private services: Service[] | undefined;
+  declare private timer: Timer | undefined;
+  declare private due: number;
+
+  constructor(app: App, options: ServeOptions) {
+    const { heapBytes = DEFAULT_HEAP_BYTES, limits, name = app.name } = options;
+    const usual = heapBytes === DEFAULT_HEAP_BYTES ? DEFAULT_LIMITS : limitsFor(heapBytes);
+    const identity = name === app.name ? app : describeServer({ ...app.implementation, name });
+    this.heldBytes = 0;
+    this.limits = limits || app.limits ? { ...usual, ...app.limits, ...limits } : usual;
+    this.app = app;
+    this.catalog = app.catalog;
+    this.likelyNames = app.likelyNames;
+    this.resultEnd = identity.resultEnd;
+    this.info = identity.info;
+    this.name = name;
+    this.transports = options.transports;
+    if (options.log) this.log = options.log;
+    if (options.token) this.token = options.token;
+  }
+
+  /** Handles one message. Its bytes must stay as they are until its exchange ends. */
+  receive(channel: Channel, buffer: ArrayBuffer, start: number, end: number): void {
+    receive(channel, buffer, start, end);
+  }
+
+  get needsToken(): boolean {
+    return this.token !== undefined;
+  }
+
+  /** The caller that a credential stands for, or undefined if it is refused. */
+  authenticate(presented: string | undefined): string | undefined {
+    if (this.token === undefined) return "anonymous";
+    return presented !== undefined && matchesToken(presented, this.token) ? "owner" : undefined;
+  }
+
+  /** Counts memory as held for peers, or with a negative number as freed. */
+  hold(bytes: number): void {
+    this.heldBytes += bytes;
+    if (bytes < 0 && this.starved) this.pollIn(0);
+  }
+
+  hasRoom(bytes: number): boolean {
+    return this.heldBytes + bytes <= this.limits.maxHeldBytes;
+  }
+
+  service<S extends Service>(Class: ServiceClass<S>): S {
+    let service = this.started(Class);
+    if (service === undefined) (this.services ??= []).unshift((service = new Class(this)));
+    return service;
+  }
+
+  /** A service, if it has been used. */
+  started<S extends Service>(Class: ServiceClass<S>): S | undefined {
+    return this.services?.find((service): service is S => service instanceof Class);
+  }
+
+  /** Has everything polled within this many milliseconds. */
+  pollIn(ms: number): void {
+    if (ms === Infinity) return;
+    const now = Time.ticks;
+    // A board's timers take 32-bit intervals.
+    ms = Math.min(Math.max(ms, 0), 1 << 30);
+    if (this.timer !== undefined && elapsed(now, this.due) <= ms) return;
+    Timer.clear(this.timer);
+    this.due = (now + ms) | 0;
+    this.timer = Timer.set(() => this.poll(), ms);
+  }
+
+  hangUp(channel: Channel): void {
+    for (const service of this.services ?? []) service.hangUp?.(channel);
+  }
+
+  endSession(session: string): void {
+    for (const service of this.services ?? []) service.endSession?.(session);
+  }
+
+  add(entry: Entry): void {
+    this.changes().add(entry);
+  }
+
+  remove(entry: Entry): void {
+    this.changes().remove(entry);
+  }
+
+  resourceUpdated(uri: string): void {
+    this.changes().resourceUpdated(uri);
+  }
+
+  changes(): ChangeService {
+    if (this.app.Changes) return this.service(this.app.Changes);
+    throw new Error('Nothing can change while serving unless the app has `extensions: [changes]`, from "mcp-xs/changes"');
+  }
+
+  close(): void {
+    const services = this.services ?? [];
+    // Streams end gracefully before the calls that are left are refused.
+    for (const service of services) if (service !== this.calls) service.close?.();
+    this.calls?.close();
+    for (const transport of this.transports) transport.close();
+    this.services = this.calls = undefined;
+    Timer.clear(this.timer);
+    this.timer = undefined;
+  }
+
+  private poll(): void {
+    const now = Time.ticks;
+    this.timer = undefined;
+    this.starved = false;
+    let next = Infinity;
+    for (const service of [...(this.services ?? [])]) next = Math.min(next, service.poll?.(now) ?? Infinity);
+    for (const transport of this.transports) next = Math.min(next, transport.poll(now));
+    this.pollIn(next);
+  }
+}

@@ -1,0 +1,77 @@
+// The session id of a client from before 2026 carries what `initialize` settled. So the device stores nothing for it,
+// and it stays good across a reboot. It is no credential: a forged one claims only what `initialize` would grant.
+//
+// Its 32 hex digits: 1 for the version, 2 for the capabilities, 9 for the boot that made it, 20 random.
+import { randomBytes } from "./engine";
+import { LEGACY_VERSIONS } from "./versions";
+
+const SESSION_LENGTH = 32;
+const BOOT_LENGTH = 9;
+const REMEMBERED_ENDINGS = 8;
+
+/** The client capabilities that a session records, as paths, one bit each. */
+const RECORDED: readonly string[] = Object.freeze([
+  "roots",
+  "sampling",
+  "sampling.tools",
+  "sampling.context",
+  "elicitation",
+  "elicitation.form",
+  "elicitation.url",
+]);
+
+export const CAPABILITY_NAMES: readonly string[] = Object.freeze(RECORDED.map((path) => path.split(".").pop()!));
+
+export function randomHex(digits: number): string {
+  let hex = "";
+  for (const word of new Uint16Array(randomBytes(((digits + 3) >> 2) * 2))) hex += (0x10000 + word).toString(16).slice(1);
+  return hex.slice(0, digits);
+}
+
+/** The little that a server knows of all its sessions. */
+export class Sessions {
+  declare private readonly boot: string;
+  /** The ids that ended last, run together. */
+  declare private ended: string;
+
+  constructor() {
+    this.boot = randomHex(BOOT_LENGTH);
+    this.ended = "";
+  }
+
+  begin(version: string, capabilities: unknown): string {
+    let bits = 0x100;
+    RECORDED.forEach((path, bit) => {
+      let value = capabilities as Record<string, unknown> | undefined;
+      for (const name of path.split(".")) value = value?.[name] as typeof value;
+      if (value) bits |= 1 << bit;
+    });
+    return `${LEGACY_VERSIONS.indexOf(version)}${bits.toString(16).slice(1)}${this.boot}${randomHex(20)}`;
+  }
+
+  end(session: string): void {
+    this.ended = `${session} ${this.ended}`.slice(0, (SESSION_LENGTH + 1) * REMEMBERED_ENDINGS);
+  }
+
+  hasEnded(session: string): boolean {
+    return this.ended.includes(session);
+  }
+
+  isOfThisBoot(session: string): boolean {
+    return session.startsWith(this.boot, 3);
+  }
+}
+
+/** An id as a peer sent it, if it can be one of ours. Any other is ignored, so that no client is locked out. */
+export function asSession(id: string | undefined): string | undefined {
+  return id?.length === SESSION_LENGTH ? id : undefined;
+}
+
+export function versionOf(session: string): string | undefined {
+  return LEGACY_VERSIONS[session.charCodeAt(0) - 0x30];
+}
+
+export function sessionDeclares(session: string | undefined, path: string): boolean {
+  const bit = RECORDED.indexOf(path);
+  return session !== undefined && bit >= 0 && (parseInt(session.slice(1, 3), 16) & (1 << bit)) !== 0;
+}

@@ -1,0 +1,77 @@
+// From what a tool's handler returns to the result that is sent.
+import { contentFor, isContent, type Content, type Text } from "./content";
+import { describe, RpcError } from "./errors";
+import { isBytes, isStream } from "./json/strings";
+import { jsonPieces, JsonWriter } from "./json/writer";
+import { isFields, type Fields } from "./message";
+import type { Request, Result } from "./request";
+import { checkValue, type JsonSchema, type ToSchema } from "./schema/index";
+import type { Tool } from "./tool";
+import { MODERN } from "./versions";
+
+/** A full result, for content other than one text. */
+export interface ToolResult<Structured = unknown> {
+  readonly content?: readonly Content[];
+  readonly structuredContent?: Structured;
+  readonly isError?: boolean;
+  readonly _meta?: Fields;
+}
+
+export type ToolOutput<Output> = Output extends JsonSchema
+  ? ToSchema<Output> | (ToolResult<ToSchema<Output>> & ({ structuredContent: unknown } | { isError: true }))
+  : Text | number | boolean | null | void | ToolResult | object;
+
+export function toolResult(request: Request, tool: Tool, value: unknown): Result {
+  const pieceChars = request.server.limits.pieceChars;
+  if (typeof value === "string" && tool.output === undefined && value.length <= pieceChars) {
+    return `"content":[{"type":"text","text":${JSON.stringify(value)}}]`;
+  }
+  try {
+    return isFullResult(value, tool) ? fullResult(request, tool, value) : plainResult(request, tool, value);
+  } catch (thrown) {
+    return toolError(thrown, `The result of "${tool.key}" cannot be sent: `);
+  }
+}
+
+export function toolError(thrown: unknown, prefix = ""): Fields {
+  if (thrown instanceof RpcError) throw thrown;
+  return { content: [{ type: "text", text: prefix + describe(thrown) }], isError: true };
+}
+
+function isFullResult(value: unknown, tool: Tool): value is ToolResult {
+  if (!isFields(value)) return false;
+  const { content, structuredContent, isError } = value;
+  if (content !== undefined && !(Array.isArray(content) && content.every(isContent))) return false;
+  // A structured value may itself have a member named "content".
+  return structuredContent !== undefined || (content !== undefined && (tool.output === undefined || isError === true));
+}
+
+function plainResult(request: Request, tool: Tool, value: unknown): Result {
+  const { protocolVersion, server } = request;
+  if (tool.output !== undefined) checkOutput(tool, value);
+  else if (value === undefined) return { content: [] };
+  else if (typeof value === "string" || isStream(value)) return { content: [{ type: "text", text: value }] };
+  else if (isBytes(value)) throw new TypeError('bytes need a type: return { content: [{ type: "image", data, mimeType }] }');
+  const writer = new JsonWriter(value, server.limits.pieceChars, true);
+  const json = writer.next();
+  if (!writer.done) return fullResult(request, undefined, { structuredContent: value });
+  const content = `"content":[{"type":"text","text":${JSON.stringify(json)}}]`;
+  return protocolVersion === MODERN || json[0] === "{" ? `${content},"structuredContent":${json}` : content;
+}
+
+function fullResult(request: Request, tool: Tool | undefined, result: ToolResult): Fields {
+  const { protocolVersion, server } = request;
+  const { structuredContent, isError, _meta } = result;
+  if (tool?.output !== undefined && !isError) checkOutput(tool, structuredContent);
+  // Clients that know no structured content read it as text.
+  const content = result.content?.map((block) => contentFor(protocolVersion, block)) ?? [
+    { type: "text", text: jsonPieces(structuredContent, server.limits.pieceChars) },
+  ];
+  const structured = protocolVersion === MODERN || isFields(structuredContent) ? structuredContent : undefined;
+  return { content, structuredContent: structured, isError, _meta };
+}
+
+function checkOutput(tool: Tool, value: unknown): void {
+  if (value === undefined) throw new TypeError("it has an outputSchema, and returned nothing");
+  checkValue(tool.output!, value);
+}

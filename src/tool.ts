@@ -1,0 +1,142 @@
+import type { Entry, Kind } from "./catalog";
+import type { Context } from "./context";
+import { checkDefinition, COMMON_FIELDS, type Described, type Timed } from "./definition";
+import { invalidParams, quote } from "./errors";
+import { deepFreeze } from "./freeze";
+import { toJson } from "./json/writer";
+import { listResult } from "./list";
+import { fieldNames, type Fields } from "./message";
+import { targetName } from "./negotiation";
+import { checkParamHeaders } from "./param-headers";
+import type { Request, Result } from "./request";
+import { compileSchema, readValue, type FromSchema, type JsonSchema, type Schema } from "./schema/index";
+import { toolError, toolResult, type ToolOutput } from "./tool-result";
+
+/** Hints for the client on what a tool does. */
+export interface ToolAnnotations {
+  readonly title?: string;
+  readonly readOnlyHint?: boolean;
+  readonly destructiveHint?: boolean;
+  readonly idempotentHint?: boolean;
+  readonly openWorldHint?: boolean;
+}
+
+export type NoArguments = { readonly type: "object"; readonly properties: Record<never, never> };
+
+export interface ToolDefinition<Input extends JsonSchema, Output extends JsonSchema | undefined> extends Described, Timed {
+  /** The arguments, which are checked before `run` sees them. Leave it out if there are none. */
+  readonly inputSchema?: Input;
+  /** What `run` returns, which is checked before it is sent. */
+  readonly outputSchema?: Output;
+  readonly annotations?: ToolAnnotations;
+  /** Returns a string, a structured value or a full result. What it throws becomes a tool error. */
+  run(args: FromSchema<Input>, context: Context): ToolOutput<NoInfer<Output>> | Promise<ToolOutput<NoInfer<Output>>>;
+}
+
+export interface Tool extends Entry {
+  readonly input: Schema;
+  readonly output: Schema | undefined;
+  /** The names to keep when parsing a call. */
+  readonly names: readonly string[];
+  readonly run: (args: never, context: Context) => unknown;
+  /** Runs the tool on checked arguments. */
+  readonly invoke: (request: Request, tool: Tool, args: unknown) => Result | Promise<Result>;
+}
+
+const TOOLS: Kind = deepFreeze({
+  list: "tools",
+  capability: "tools",
+  extension: {
+    capabilities: { tools: {} },
+    methods: [
+      { name: "tools/list", handle: listTools },
+      { name: "tools/call", handle: callTool },
+    ],
+  },
+});
+
+const NO_ARGUMENTS: NoArguments = deepFreeze({ type: "object", properties: {} });
+const NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.";
+
+/**
+ * Declares a tool. The types of its arguments follow from `inputSchema`.
+ *
+ * @example
+ * const setFan = tool({
+ *   name: "set_fan",
+ *   description: "Set the fan speed",
+ *   inputSchema: { type: "object", properties: { percent: { type: "integer" } }, required: ["percent"] },
+ *   run: ({ percent }) => `fan at ${percent}%`,
+ * });
+ */
+export function tool<const Input extends JsonSchema = NoArguments, const Output extends JsonSchema | undefined = undefined>(
+  definition: ToolDefinition<Input, Output>,
+): Tool {
+  const { run, timeoutMs, name, title, description, inputSchema = NO_ARGUMENTS, ...rest } = definition;
+  const owner = `tool "${name}"`;
+  const optional = [...COMMON_FIELDS, "inputSchema", "outputSchema", "annotations"];
+  checkDefinition(owner, definition, { name: "string", run: "function" }, optional);
+  if (name.length > 128 || [...name].some((character) => !NAME_CHARACTERS.includes(character))) {
+    throw new Error(`${owner}: a name is at most 128 ASCII letters, digits, "_", "-" and "."`);
+  }
+  if ((inputSchema as Fields | null)?.type !== "object") throw new Error(`${owner}: inputSchema needs type: "object"`);
+  const input = compileSchema(inputSchema, `${owner}: inputSchema`);
+  const outputSchema = rest.outputSchema;
+  const output = outputSchema === undefined ? undefined : compileSchema(outputSchema, `${owner}: outputSchema`);
+  const listed = { name, title, description, inputSchema, ...rest };
+  // Before 2026 only an object can be structured output.
+  const objectOutput = outputSchema === undefined || (outputSchema as Fields).type === "object";
+  deepFreeze(definition);
+  return Object.freeze({
+    key: name,
+    input,
+    output,
+    names: fieldNames("arguments", ...input.names),
+    run,
+    invoke: runTool,
+    kind: TOOLS,
+    timeoutMs,
+    listing: toJson(listed),
+    legacyListing: objectOutput ? undefined : toJson({ ...listed, outputSchema: undefined }),
+  });
+}
+
+function listTools(request: Request): Fields {
+  return listResult(request, "tools");
+}
+
+function callTool(request: Request): Result | Promise<Result> {
+  const { server } = request;
+  const name = targetName(request, "name", request.params?.name);
+  const tool = server.catalog.find("tools", name) as Tool | undefined;
+  if (tool === undefined) throw invalidParams(`unknown tool ${quote(name)}`);
+  const { input } = tool;
+  let args = input.exact ? (request.read("params", "arguments") ?? new Map()) : (request.fields(tool.names).arguments ?? {});
+  if (typeof args !== "object" || Array.isArray(args)) throw invalidParams('"arguments" must be an object');
+  if (input.headers.length) checkParamHeaders(request, input.headers, args);
+  request.begin(tool);
+  try {
+    args = readValue(input, args) as object;
+  } catch (violation) {
+    return toolError(violation, "Invalid arguments: ");
+  }
+  return tool.invoke(request, tool, args);
+}
+
+export function runTool(request: Request, tool: Tool, args: unknown): Result | Promise<Result> {
+  let value: unknown;
+  try {
+    value = tool.run(args as never, request);
+    if (typeof value === "string" || typeof (value as Promise<unknown>)?.then !== "function") {
+      return toolResult(request, tool, value);
+    }
+  } catch (thrown) {
+    return toolError(thrown);
+  }
+  return settle(request, tool, value);
+}
+
+/** Apart from `runTool`, so that a synchronous call makes no closure. */
+function settle(request: Request, tool: Tool, promise: unknown): Promise<Result> {
+  return Promise.resolve(promise).then((value) => toolResult(request, tool, value), toolError);
+}

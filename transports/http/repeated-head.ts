@@ -1,0 +1,36 @@
+import { decodeAscii } from "../../src/engine";
+import type { Head } from "./head";
+
+/**
+ * Recognises a head that differs from the last one on its connection only in Content-Length, which is how clients
+ * behave. Decoding and comparing it takes a tenth of the time of parsing it.
+ */
+export class RepeatedHead {
+  /** In bytes. */
+  declare readonly length: number;
+  declare private readonly before: string;
+  declare private readonly after: string;
+  declare private readonly digitsStart: number;
+  declare private readonly digitsEnd: number;
+
+  constructor(text: string, length: number, { lengthLine, contentLength }: Head) {
+    this.digitsStart = text.indexOf(`\n${lengthLine}`) + 1 + lengthLine!.indexOf(contentLength!);
+    this.digitsEnd = this.digitsStart + contentLength!.length;
+    this.before = text.slice(0, this.digitsStart);
+    this.after = text.slice(this.digitsEnd);
+    this.length = length;
+  }
+
+  /** The Content-Length if the head at `start` is a repeat, or else -1. */
+  match(buffer: ArrayBuffer, start: number): number {
+    // Usually the rest of the buffer is the body, which saves reading the digits.
+    const end = start + this.length;
+    const rest = buffer.byteLength - end;
+    if (rest < 0) return -1;
+    const text = decodeAscii(buffer, start, end);
+    if (text === this.before + rest + this.after) return rest;
+    if (text === undefined) return -1;
+    const stated = +text.slice(this.digitsStart, this.digitsEnd) >>> 0;
+    return text === this.before + stated + this.after ? stated : -1;
+  }
+}

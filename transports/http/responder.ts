@@ -1,0 +1,101 @@
+import { encodeText } from "../../src/engine";
+import { ACCEPTED, EVENT } from "../../src/transport";
+import { StreamChannel } from "../stream-channel";
+import { CHUNKED_END, EVENT_STREAM_TYPE, JSON_TYPE, LAST_CHUNK, statusLines } from "./response";
+
+// The response in progress.
+const JSON_BODY = 1;
+const BETWEEN_EVENTS = 2;
+const WITHIN_EVENT = 3;
+
+/** The writing half of a connection: it frames the core's messages as a JSON response or a stream of events. */
+export abstract class Responder extends StreamChannel {
+  /** More header lines for each response to the current head. */
+  declare headers: string | undefined;
+  /** The session that the current head names. */
+  declare sentSession: string | undefined;
+  /** Set if the connection ends with this response. */
+  declare closing: boolean | undefined;
+  /** Set for HTTP/1.0, where a body of unknown length ends with the connection. */
+  declare unchunked: boolean | undefined;
+  declare private body: number | undefined;
+
+  /** Whether the socket should be given up after this response, for the sake of other clients. */
+  protected abstract mustYield(): boolean;
+
+  protected abstract onResponded(): void;
+
+  /** As a transport's `send`. */
+  respond(text: string, more: boolean, status: number): boolean {
+    if (this.body !== undefined || more || status === EVENT || text === "") this.respondInParts(text, more, status);
+    else {
+      const body = encodeText(text);
+      const start = status === 200 ? "HTTP/1.1 200 OK\r\n" : statusLines(status);
+      this.write(encodeText(`${start}${this.ownHeaders()}${JSON_TYPE}Content-Length: ${body.byteLength}\r\n\r\n`));
+      this.write(body);
+      this.onResponded();
+    }
+    return this.unsent === undefined;
+  }
+
+  respondEmpty(status: number, headers = ""): void {
+    const length = status === 204 ? "" : "Content-Length: 0\r\n";
+    this.writeText(`${statusLines(status)}${this.ownHeaders()}${headers}${length}\r\n`);
+    this.onResponded();
+  }
+
+  /** Writes a whole event or comment, on a stream that is between messages. */
+  sendEvent(text: string): void {
+    if (this.body === undefined) this.beginBody(200, BETWEEN_EVENTS);
+    this.writeChunk(text, "");
+  }
+
+  override keepAlive(): void {
+    if (this.body === BETWEEN_EVENTS && this.unsent === undefined) this.sendEvent(":\n\n");
+  }
+
+  private respondInParts(text: string, more: boolean, status: number): void {
+    if (this.body === undefined) {
+      if (status === ACCEPTED) return this.respondEmpty(status);
+      // A request that was cancelled gets an empty stream, since it may get neither a reply nor 202.
+      if (status === EVENT || text === "") this.beginBody(200, BETWEEN_EVENTS);
+      else this.beginBody(status, JSON_BODY);
+    }
+    if (this.body === WITHIN_EVENT || (this.body === BETWEEN_EVENTS && text !== "")) {
+      text = `${this.body === WITHIN_EVENT ? "" : "event: message\ndata: "}${text}${more ? "" : "\n\n"}`;
+      this.body = more ? WITHIN_EVENT : BETWEEN_EVENTS;
+    }
+    const last = !more && status !== EVENT;
+    this.writeChunk(text, last ? LAST_CHUNK : "");
+    if (!last) return;
+    this.body = undefined;
+    this.onResponded();
+  }
+
+  private beginBody(status: number, body: number): void {
+    const type = body === JSON_BODY ? JSON_TYPE : EVENT_STREAM_TYPE;
+    this.body = body;
+    this.writeText(`${statusLines(status)}${this.ownHeaders()}${type}${this.unchunked ? "\r\n" : CHUNKED_END}`);
+  }
+
+  private writeChunk(text: string, after: string): void {
+    if (this.unchunked) {
+      if (text !== "") this.writeText(text);
+    } else if (text !== "") {
+      const data = encodeText(`${text}\r\n${after}`);
+      this.writeText(`${(data.byteLength - 2 - after.length).toString(16)}\r\n`);
+      this.write(data);
+    } else if (after !== "") this.writeText(after);
+  }
+
+  private ownHeaders(): string {
+    let headers = this.headers ?? "";
+    if (this.session !== this.sentSession) {
+      headers += `Mcp-Session-Id: ${this.session}\r\n`;
+      this.session = this.sentSession;
+    }
+    if (!this.closing && !this.mustYield()) return headers;
+    this.closing = true;
+    return `${headers}Connection: close\r\n`;
+  }
+}

@@ -1,0 +1,132 @@
+import Listener from "embedded:io/socket/listener";
+import TCP from "embedded:io/socket/tcp";
+import type { Channel } from "../../src/channel";
+import type { Server } from "../../src/server";
+import type { Transport } from "../../src/transport";
+import { isLoopback } from "./access";
+import { Connection } from "./connection";
+import type { Routes } from "./routes";
+
+export interface HttpOptions {
+  /** The default is 80. With 0 the platform picks one. */
+  readonly port?: number;
+  /** The address to listen on. The default is all of them, and then `serve` needs a token. */
+  readonly address?: string;
+  /** Names by which clients may address the device, besides any IP address, localhost and NAME.local. */
+  readonly allowedHosts?: readonly string[];
+  /** More paths to serve, such as `sse` from "mcp-xs/sse". */
+  readonly routes?: Routes;
+  onListening?(port: number): void;
+}
+
+// The callbacks are shared and find their owner on the socket, which saves three closures a connection.
+type Owned<T, Owner> = T & { owner: Owner };
+
+function onConnect(this: Listener): void {
+  (this as Owned<Listener, HttpTransport>).owner.accept();
+}
+
+function onReadable(this: TCP, count: number): void {
+  const connection = (this as Owned<TCP, Connection>).owner;
+  connection.readable = count;
+  connection.advance();
+}
+
+function onWritable(this: TCP, count: number): void {
+  (this as Owned<TCP, Connection>).owner.onWritable(count);
+}
+
+function onError(this: TCP): void {
+  (this as Owned<TCP, Connection>).owner.abort();
+}
+
+/** The listener and its connections, of which there are few: it decides who makes room for whom. */
+export class HttpTransport implements Transport {
+  declare readonly options: HttpOptions;
+  /** Every socket is taken. A board does not see the next client until one is free. */
+  declare crowded: boolean;
+  declare private server: Server;
+  /** The typings leave out `close`. */
+  declare private listener: (Listener & { close?(): void }) | undefined;
+  declare private connections: Connection[];
+
+  constructor(options: HttpOptions) {
+    this.options = options;
+    this.crowded = false;
+    this.connections = [];
+  }
+
+  open(server: Server): void {
+    const { port = 80, address, onListening } = this.options;
+    if (!server.needsToken && !isLoopback(address)) {
+      throw new Error("HTTP needs a token unless it listens on loopback alone. Give serve() a `token`.");
+    }
+    this.server = server;
+    const listener = (this.listener = new Listener({ port, ...(address && { address }), onReadable: onConnect }));
+    (listener as Owned<Listener, HttpTransport>).owner = this;
+    onListening?.(listener.port);
+  }
+
+  poll(now: number): number {
+    for (const connection of [...this.connections]) connection.advance();
+    for (;;) {
+      // The most overdue goes first, and its going may spare the others.
+      let soonest: Connection | undefined;
+      let least = Infinity;
+      for (const connection of this.connections) {
+        const left = connection.timeLeft(now, this.crowded);
+        if (left >= least) continue;
+        soonest = connection;
+        least = left;
+      }
+      if (least > 0) return Math.min(least, this.accept() ? 0 : Infinity);
+      soonest!.expire();
+    }
+  }
+
+  send(channel: Channel, text: string, more: boolean, status: number): boolean {
+    return (channel as Connection).respond(text, more, status);
+  }
+
+  close(): void {
+    this.listener?.close!();
+    this.listener = undefined;
+    for (const connection of [...this.connections]) connection.abort();
+  }
+
+  /** Takes the clients that wait, while there is room, and says whether there were any. */
+  accept(): boolean {
+    const { server, connections, listener } = this;
+    const { maxConnections, stallMs, requestMs } = server.limits;
+    const before = connections.length;
+    for (let from; connections.length < maxConnections && (from = listener?.read()); ) {
+      // A board's listener takes every address, whichever it was given.
+      if (!server.needsToken && !isLoopback(from.remoteAddress)) {
+        from.close();
+        continue;
+      }
+      const connection = new Connection(server, this);
+      const socket = new TCP({ from, nodelay: true, onReadable, onWritable, onError });
+      (socket as Owned<TCP, Connection>).owner = connection;
+      connection.stream = socket;
+      connection.start();
+      connections.push(connection);
+    }
+    if (connections.length === before) return false;
+    this.crowded = connections.length >= maxConnections;
+    server.pollIn(this.crowded ? stallMs / 16 : requestMs);
+    return true;
+  }
+
+  release(connection: Connection): void {
+    this.connections.splice(this.connections.indexOf(connection), 1);
+    // Someone may be waiting in the listener.
+    if (this.crowded && this.listener) this.server.pollIn(0);
+    this.crowded = false;
+  }
+
+  /** Makes the connections parse their next head afresh, which frees the copy that they keep. */
+  forgetHeads(except?: Connection): void {
+    for (const connection of this.connections) if (connection !== except) connection.repeated = undefined;
+  }
+}

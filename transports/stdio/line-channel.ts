@@ -1,0 +1,114 @@
+import Time from "time";
+import { encodeText } from "../../src/engine";
+import { tooLarge } from "../../src/errors";
+import { CALL_BYTES } from "../../src/limits";
+import { Request } from "../../src/request";
+import type { Server } from "../../src/server";
+import { elapsed, type Transport } from "../../src/transport";
+import { StreamChannel } from "../stream-channel";
+import { LineReader, trailingId, type Line } from "./line-reader";
+
+/** One message a line, in both directions, for a peer that has the stream to itself. */
+export class LineChannel extends StreamChannel {
+  /** Set when the stream has no more to give. */
+  declare inputEnded: boolean | undefined;
+  declare private readonly reader: LineReader;
+  declare private heldBytes: number;
+  /** When the wait began for an unfinished call to make room. */
+  declare private waitingSince: number | undefined;
+
+  constructor(server: Server, transport: Transport) {
+    super(server, transport);
+    this.reader = new LineReader(server.limits.maxBodyBytes);
+    this.caller = "local";
+    this.shared = true;
+    this.readable = this.writable = this.heldBytes = 0;
+  }
+
+  /** Whether all input has been handled and all output taken. */
+  get drained(): boolean {
+    return this.readable === 0 && !this.input && !this.reader.line && this.heldBytes === 0 && this.flushed;
+  }
+
+  get flushed(): boolean {
+    return this.unsent === undefined;
+  }
+
+  onWritable(count: number): void {
+    this.writable = count;
+    if (this.writeUnsent()) this.resume();
+  }
+
+  /** Handles the lines that have arrived, and returns the milliseconds until it should be called again. */
+  advance(): number {
+    const { reader } = this;
+    let wait = Infinity;
+    while (this.unsent === undefined && !this.gone) {
+      if (reader.line !== undefined) {
+        wait = this.timeToWait(reader.line);
+        if (wait > 0) break;
+        wait = Infinity;
+        this.deliver(reader.line);
+      } else if (this.input !== undefined || this.readable > 0) {
+        const input = this.input ?? this.fill();
+        this.at = reader.read(input, this.at);
+        if (this.at === input.byteLength) this.input = undefined;
+      } else if (this.inputEnded && reader.heldBytes) reader.finish();
+      else break;
+    }
+    this.account(reader.heldBytes);
+    return wait;
+  }
+
+  sendLine(text: string, more: boolean): boolean {
+    if (text !== "") this.writeText(more ? text : `${text}\n`);
+    return this.unsent === undefined;
+  }
+
+  /** The line is left unfinished, so the peer's parser rejects it and finds the next. */
+  abort(): void {
+    if (this.gone) return;
+    this.writeText("\n");
+    this.skipMessage();
+  }
+
+  close(): void {
+    if (this.gone) return;
+    this.account(0);
+    this.shut();
+  }
+
+  protected onBroken(): void {
+    this.close();
+  }
+
+  /** A burst of slow calls waits its turn. Calls that do not end must not keep a cancellation from being read. */
+  private timeToWait({ start, end }: Line): number {
+    const { calls, limits } = this.server;
+    if (calls === undefined || calls.hasRoom(CALL_BYTES * 2 + limits.readBytes + (end - start) * 2) || !calls.owes(this)) {
+      this.waitingSince = undefined;
+      return 0;
+    }
+    const now = Time.ticks;
+    this.server.starved = true;
+    return limits.stallMs - elapsed((this.waitingSince ??= now), now);
+  }
+
+  private deliver(line: Line): void {
+    const { buffer, start, end, tail } = line;
+    this.reader.line = undefined;
+    this.account(0);
+    if (tail === undefined) return this.server.receive(this, buffer, start, end);
+    // Without its id, the client would wait for the refusal until its own time-out.
+    const request = new Request(this, buffer, start, end);
+    const last = encodeText(trailingId(tail) ?? "");
+    request.id = request.identifier("id") ?? new Request(this, last, 0, last.byteLength).identifier("id");
+    request.fail(tooLarge(this.server.limits.maxBodyBytes));
+  }
+
+  private account(bytes: number): void {
+    if (bytes === this.heldBytes) return;
+    this.server.hold(bytes - this.heldBytes);
+    this.heldBytes = bytes;
+  }
+}

@@ -1,0 +1,83 @@
+import { Channel } from "../src/channel";
+import { encodeText } from "../src/engine";
+
+/** What an ECMA-419 socket, a serial port and standard I/O have in common. */
+export interface ByteStream {
+  read(count: number): unknown;
+  write(bytes: ArrayBuffer | Uint8Array): unknown;
+  close(): void;
+}
+
+/** A channel on a stream of bytes. It never reads or writes more than the stream has announced, which would throw. */
+export abstract class StreamChannel extends Channel {
+  declare stream: ByteStream;
+  declare readable: number;
+  declare writable: number;
+  /** Bytes that have been read, and how far they have been used. */
+  declare protected input: ArrayBuffer | undefined;
+  declare protected at: number;
+  /** What did not fit into the stream. */
+  declare protected unsent: Uint8Array[] | undefined;
+
+  /** Nothing more can be written. */
+  protected abstract onBroken(): void;
+
+  /** Reads the next piece into `input`. */
+  protected fill(): ArrayBuffer {
+    const count = Math.min(this.readable, this.server.limits.readBytes);
+    this.readable -= count;
+    this.at = 0;
+    return (this.input = this.stream.read(count) as ArrayBuffer);
+  }
+
+  protected writeText(text: string): void {
+    this.write(encodeText(text));
+  }
+
+  protected write(buffer: ArrayBuffer): void {
+    const size = buffer.byteLength;
+    if (this.unsent === undefined && size <= this.writable) {
+      this.writable -= size;
+      this.put(buffer);
+    } else if (!this.gone) {
+      (this.unsent ??= []).push(new Uint8Array(buffer));
+      this.server.hold(size);
+      this.writeUnsent();
+    }
+  }
+
+  /** Writes what fits of what waits, and says whether that was all. */
+  protected writeUnsent(): boolean {
+    while (this.unsent !== undefined && this.writable > 0) {
+      const bytes = this.unsent[0];
+      const count = Math.min(bytes.length, this.writable);
+      this.writable -= count;
+      if (count < bytes.length) this.unsent[0] = bytes.subarray(count);
+      else {
+        this.server.hold(-this.unsent.shift()!.buffer.byteLength);
+        if (!this.unsent.length) this.unsent = undefined;
+      }
+      this.put(bytes.subarray(0, count));
+    }
+    return this.unsent === undefined;
+  }
+
+  /** Closes the stream at once. */
+  protected shut(): void {
+    for (const bytes of this.unsent ?? []) this.server.hold(-bytes.buffer.byteLength);
+    this.unsent = this.input = undefined;
+    this.readable = 0;
+    this.writable = -1;
+    this.stream.close();
+    this.hangUp();
+  }
+
+  private put(bytes: ArrayBuffer | Uint8Array): void {
+    try {
+      this.stream.write(bytes);
+    } catch {
+      // A socket learns that its peer has gone before it tells us.
+      this.onBroken();
+    }
+  }
+}
