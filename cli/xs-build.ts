@@ -11,9 +11,9 @@ import { packagePath } from "./package";
 
 const ENGINE_PACKAGE = "@agoric/xsnap@0.15.0";
 const ENGINE_SHA512 = "ZBm4DZxbtfacxMHVVdJjZi0Y8zOxN77vpu1WwI5RWfPkaRh0aHkz/dVdTGKXalDNzWfz183lljKxlxl3/h0n+A==";
-const TEXT_DECODER = "modules/data/text/decoder/textdecoder.c";
-/** machine/heap.c includes the first, and a board has none of the others. */
-const LEFT_OUT = ["xsMemory.c", "xsSnapshot.c", "xsLockdown.c", "xsProfile.c"];
+const ENGINE_MODULES = ["modules/data/text/decoder/textdecoder.c", "modules/data/base64/modBase64.c"];
+/** Files in machine/ include the first two, and a board has none of the others. */
+const LEFT_OUT = ["xsMemory.c", "xsDefaults.c", "xsSnapshot.c", "xsLockdown.c", "xsProfile.c"];
 /** See machine/chunks.h. */
 const MAKE_SLOT_CHUNKS = ["xsAPI.c", "xsArray.c", "xsMapSet.c", "xsProperty.c", "xsRun.c", "xsType.c"];
 const FLAGS = ["-O2", "-fno-strict-aliasing", "-D_GNU_SOURCE", "-DINCLUDE_XSPLATFORM", '-DXSPLATFORM="platform.h"'];
@@ -69,7 +69,8 @@ async function compile(
       if (isTTY) process.stderr.write(`\r${label} ${++done}/${files.length}`);
     }
   }
-  await Promise.all(Array.from({ length: availableParallelism() }, () => work().catch((error) => failures.push(error))));
+  const workers = Array.from({ length: availableParallelism() }, work);
+  await Promise.all(workers.map((worker) => worker.catch((error) => failures.push(error))));
   if (isTTY) process.stderr.write("\n");
   if (failures.length > 0) throw failures[0];
 }
@@ -84,13 +85,17 @@ export async function buildXsHost(): Promise<string> {
     ...["includes", "platforms", "sources"].map((name) => `-I${join(source, "xs", name)}`),
   ];
 
+  const files = [
+    ...filesIn(join(source, "xs", "sources"), ".c").filter((file) => !LEFT_OUT.includes(basename(file))),
+    ...ENGINE_MODULES.map((file) => join(source, file)),
+  ];
   const chunks = hostPath("machine", "chunks.h");
-  const recipe = [source, process.platform, process.arch, ...compiler(), ...FLAGS, ...LEFT_OUT, ...MAKE_SLOT_CHUNKS];
-  const engine = await cached("engine", [...recipe, read(hostPath("machine", "platform.h")), read(chunks)], (folder) => {
-    const files = filesIn(join(source, "xs", "sources"), ".c").filter((file) => !LEFT_OUT.includes(basename(file)));
+  const headers = [hostPath("machine", "platform.h"), chunks].map(read);
+  const recipe = [process.platform, process.arch, ...compiler(), ...FLAGS, ...files, ...MAKE_SLOT_CHUNKS, ...headers];
+  const engine = await cached("engine", recipe, (folder) => {
     const flagsFor = (file: string): string[] =>
       MAKE_SLOT_CHUNKS.includes(basename(file)) ? ["-w", ...includes, "-include", chunks] : ["-w", ...includes];
-    return compile("Compiling XS, once", [...files, join(source, TEXT_DECODER)], flagsFor, folder);
+    return compile("Compiling XS, once", files, flagsFor, folder);
   });
 
   const ours = (extension: string): string[] => ["io", "machine"].flatMap((name) => filesIn(hostPath(name), extension));

@@ -6,12 +6,13 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
-const readJson = (...path) => JSON.parse(readFileSync(join(root, ...path), "utf8"));
+const readJson = (path) => JSON.parse(readFileSync(join(root, path), "utf8"));
 const modified = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 
 function isInstalled(name, locked) {
-  const manifest = ["node_modules", name, "package.json"];
-  return existsSync(join(root, ...manifest)) && readJson(...manifest).version === locked[`node_modules/${name}`]?.version;
+  const folder = `node_modules/${name}`;
+  const manifest = join(folder, "package.json");
+  return existsSync(join(root, manifest)) && readJson(manifest).version === locked[folder]?.version;
 }
 
 function install() {

@@ -14,6 +14,10 @@ interface Handle {
   close(): void;
 }
 
+interface NetInternals {
+  _createServerHandle(address: string, port: number, family: number): Handle | number;
+}
+
 const REASONS: Record<string, string> = {
   EADDRINUSE: "the port is in use. Choose another with --port.",
   EACCES: "the port needs privileges. Choose another with --port.",
@@ -28,8 +32,7 @@ function bind(address: string, port: number): { handle: Handle; port: number } {
   const family = net.isIP(address);
   if (!family) throw new Error("invalid address");
   if (!(port >= 0 && port <= 65535)) throw new RangeError("invalid port");
-  const internals = net as unknown as { _createServerHandle(host: string, port: number, family: number): Handle | number };
-  const handle = internals._createServerHandle(address, port, family);
+  const handle = (net as unknown as NetInternals)._createServerHandle(address, port, family);
   const bound = { port };
   const error = typeof handle === "number" ? handle : handle.getsockname(bound);
   if (typeof handle !== "number") {

@@ -12,17 +12,31 @@ declare const mcpXsHost: {
   TextDecoder: typeof TextDecoderClass;
   Time: typeof TimeObject;
   Timer: typeof TimerClass;
-  system: { randomBytes(count: number): ArrayBuffer; trace(...parts: unknown[]): void };
+  system: {
+    randomBytes(count: number): ArrayBuffer;
+    trace(...parts: unknown[]): void;
+    base64(bytes: Uint8Array): string;
+  };
 };
 
 export const { TCP, StandardIO, TextDecoder, Time, Timer } = mcpXsHost;
-export const { randomBytes, trace } = mcpXsHost.system;
+export const { randomBytes } = mcpXsHost.system;
+const { trace, base64 } = mcpXsHost.system;
 
 export class Listener extends mcpXsHost.Listener {
   read(): TCPClass | undefined {
     return this.readInto(new TCP());
   }
 }
+
+// A board's XS has this method, which is newer than the simulator's.
+function toBase64(this: Uint8Array, options?: { alphabet?: string; omitPadding?: boolean }): string {
+  let text = base64(this);
+  if (options?.alphabet === "base64url") text = text.replaceAll("+", "-").replaceAll("/", "_");
+  return options?.omitPadding ? text.slice(0, Math.ceil((this.length * 4) / 3)) : text;
+}
+
+Object.defineProperty(Uint8Array.prototype, "toBase64", { value: toBase64, writable: true, configurable: true });
 
 // Part by part, because a joined line would cost the app's heap.
 function log(...parts: unknown[]): void {

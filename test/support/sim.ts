@@ -134,7 +134,8 @@ export function startStdio(options: SimOptions = {}): StdioSim {
   return {
     ...running,
     send(message) {
-      stdin.write(typeof message === "string" || message instanceof Uint8Array ? message : `${JSON.stringify(message)}\n`);
+      const raw = typeof message === "string" || message instanceof Uint8Array;
+      stdin.write(raw ? message : `${JSON.stringify(message)}\n`);
     },
     nextLine: async () => (await lines.next()).value,
     end: () => void stdin.end(),

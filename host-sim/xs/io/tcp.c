@@ -61,7 +61,9 @@ static void wake(Watcher* self, const struct pollfd fds[2], int64_t now) {
   TCP* tcp = (TCP*)self;
   if (!fds[0].revents) return;
   if (tcp->connecting) return finishConnecting(tcp);
-  if (fds[0].events & POLLIN && fds[0].revents & ~POLLOUT && !streamFill(&tcp->stream, tcp->fd)) streamEnd(&tcp->stream);
+  // An error or a hang-up shows in the next read or write.
+  bool readable = fds[0].events & POLLIN && fds[0].revents & ~POLLOUT;
+  if (readable && !streamFill(&tcp->stream, tcp->fd)) streamEnd(&tcp->stream);
   if (tcp->blocked && fds[0].revents & ~POLLIN) transmit(tcp);
 }
 

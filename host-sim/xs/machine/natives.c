@@ -38,7 +38,7 @@ Native xs_tcp_close, xs_tcp_read, xs_tcp_write, xs_tcp_get_remoteAddress, xs_tcp
   xs_tcp_set_format, xs_listener_close_, xs_listener_read, xs_listener_get_port, xs_standard_io_close,
   xs_standard_io_read, xs_standard_io_write, xs_textdecoder_decode, xs_textdecoder_get_encoding,
   xs_textdecoder_get_fatal, xs_textdecoder_get_ignoreBOM, xs_timer_schedule, xs_timer_clear, xs_timer_delay,
-  xs_time_delta, xs_trace;
+  xs_time_delta, xs_trace, xs_base64_encode;
 
 typedef struct {
   const char* name;
@@ -84,7 +84,7 @@ static const Class classes[] = {
     {"delay", xs_timer_delay},
   }},
   {"Time", NULL, {{"ticks", .get = xs_time_ticks_guarded}, {"delta", xs_time_delta}}},
-  {"system", NULL, {{"randomBytes", xs_random_bytes_guarded}, {"trace", xs_trace}}},
+  {"system", NULL, {{"randomBytes", xs_random_bytes_guarded}, {"trace", xs_trace}, {"base64", xs_base64_encode}}},
 };
 
 static void pushClass(txMachine* the, const Class* class) {
@@ -108,6 +108,7 @@ void defineNatives(txMachine* the) {
   mxPush(mxGlobal);
   mxSetID(fxID(the, "mcpXsHost"));
   mxPop();
-  // TextDecoder looks its options up by name, which would cost heap if the app had not used the names.
-  fxID(the, "stream");
+  // These names are looked up from C or come in the settings, and would cost heap if the app did not use them.
+  static const char* const names[] = {"stream", "address", "heapBytes", "verbose", "token"};
+  for (size_t i = 0; i < sizeof(names) / sizeof(names[0]); i++) fxID(the, (txString)names[i]);
 }

@@ -31,10 +31,14 @@ static bool isAlwaysReadOnly(txSlot* instance) {
   }
 }
 
+static txFlag fixedFlags(txSlot* property) {
+  return property->kind == XS_ACCESSOR_KIND ? XS_DONT_DELETE_FLAG : XS_DONT_DELETE_FLAG | XS_DONT_SET_FLAG;
+}
+
 static void freeze(txSlot* instance) {
   instance->flag |= XS_DONT_PATCH_FLAG;
   for (txSlot* property = instance->next; property; property = property->next) {
-    property->flag |= property->kind == XS_ACCESSOR_KIND ? XS_DONT_DELETE_FLAG : XS_DONT_DELETE_FLAG | XS_DONT_SET_FLAG;
+    property->flag |= fixedFlags(property);
   }
 }
 
@@ -47,7 +51,7 @@ static void freezeWithPrototype(txSlot* instance) {
 }
 
 static bool isFixed(txSlot* property) {
-  return property->flag & XS_DONT_DELETE_FLAG && (property->kind == XS_ACCESSOR_KIND || property->flag & XS_DONT_SET_FLAG);
+  return (property->flag & fixedFlags(property)) == fixedFlags(property);
 }
 
 static txIndex itemCount(txMachine* the, txSlot* slot) {
