@@ -42,7 +42,7 @@ async function run([command, ...args]: string[], remedy: string): Promise<void> 
 async function fetchSource(folder: string): Promise<void> {
   process.stderr.write(`Fetching the source of XS (${ENGINE_PACKAGE} from npm)\n`);
   const remedy = "Check that npm reaches its registry, or run with --engine node";
-  await run(["npm", "pack", ENGINE_PACKAGE, "--ignore-scripts", "--no-dry-run", "--pack-destination", folder], remedy);
+  await run(["npm", "pack", ENGINE_PACKAGE, "--loglevel=error", "--pack-destination", folder], remedy);
   const [tarball] = filesIn(folder, ".tgz");
   if (createHash("sha512").update(readFileSync(tarball)).digest("base64") !== ENGINE_SHA512) {
     throw new UserError(`${ENGINE_PACKAGE} from your registry does not have the pinned checksum, so it is not used.`);
