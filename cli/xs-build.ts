@@ -16,7 +16,8 @@ const ENGINE_MODULES = ["modules/data/text/decoder/textdecoder.c", "modules/data
 const LEFT_OUT = ["xsMemory.c", "xsDefaults.c", "xsSnapshot.c", "xsLockdown.c", "xsProfile.c"];
 /** See machine/chunks.h. */
 const MAKE_SLOT_CHUNKS = ["xsAPI.c", "xsArray.c", "xsMapSet.c", "xsProperty.c", "xsRun.c", "xsType.c"];
-const FLAGS = ["-O2", "-fno-strict-aliasing", "-D_GNU_SOURCE", "-DINCLUDE_XSPLATFORM", '-DXSPLATFORM="platform.h"'];
+const DEFINES = ["-D_GNU_SOURCE", "-DINCLUDE_XSPLATFORM", '-DXSPLATFORM="platform.h"'];
+const FLAGS = ["-std=gnu11", "-O2", "-fno-strict-aliasing", ...DEFINES];
 const WITHOUT_C = "Run with --engine node, which needs no C compiler";
 
 const hostPath = (...parts: string[]): string => packagePath("host-sim", "xs", ...parts);

@@ -103,6 +103,13 @@ describe("mcp-xs sim", () => {
     await assertFails({ app, args: ["--port", "0"] }, /Timer is not available while the app loads/);
   });
 
+  it("stops when `npm start` is stopped", async () => {
+    running = run({ ...simCommand(), command: "npm", args: ["start", "--", "--port", "0"] });
+    const [, url] = await running.waitFor(/Serving MCP at (\S+)/);
+    await running.stop();
+    await assert.rejects(post(url, CALL));
+  });
+
   it("gives XS the heap of --heap", async () => {
     running = await startSim({ args: ["--heap", "48k"] });
     const { limit, used } = await running.heap();

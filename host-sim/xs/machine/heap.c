@@ -103,10 +103,11 @@ void* heapNewChunk(txMachine* the, txSize size, txSize capacity, bool words) {
 void* heapRenewChunk(txMachine* the, void* data, txSize size, bool words) {
   int64_t cost = chunkCost(size, words), growth = cost - costOf((txChunk*)data - 1);
   // On a refusal the caller asks for a new chunk, which collects.
-  if (heap.used + growth > heap.limit || !engineRenewChunk(the, data, size)) return NULL;
-  if (growth > 0) charge(the, growth, false);
-  else heap.used += growth;
-  return labelled(data, cost);
+  if (heap.used + growth > heap.limit) return NULL;
+  charge(the, growth, false);
+  if (engineRenewChunk(the, data, size)) return labelled(data, cost);
+  heap.used -= growth;
+  return NULL;
 }
 
 void* fxNewChunk(txMachine* the, txSize size) {
