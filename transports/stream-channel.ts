@@ -22,6 +22,9 @@ export abstract class StreamChannel extends Channel {
   /** Nothing more can be written. */
   protected abstract onBroken(): void;
 
+  /** Output has begun to wait for the peer. */
+  protected onBlocked?(): void;
+
   /** Reads the next piece into `input`. */
   protected fill(): ArrayBuffer {
     const count = Math.min(this.readable, this.server.limits.readBytes);
@@ -40,6 +43,7 @@ export abstract class StreamChannel extends Channel {
       this.writable -= size;
       this.put(buffer);
     } else if (!this.gone) {
+      if (this.unsent === undefined) this.onBlocked?.();
       (this.unsent ??= []).push(new Uint8Array(buffer));
       this.server.hold(size);
       this.writeUnsent();

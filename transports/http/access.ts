@@ -12,7 +12,8 @@ export function isLoopback(address: string | undefined): boolean {
 
 function isIpv4(name: string): boolean {
   // No top-level domain is a number.
-  return name.length <= 15 && +name.slice(name.lastIndexOf(".") + 1) < 256 && name[name.length - 1] !== ".";
+  const last = name.slice(name.lastIndexOf(".") + 1);
+  return name.length <= 15 && `${+last & 0xff}` === last;
 }
 
 /**

@@ -68,7 +68,8 @@ export class HttpTransport implements Transport {
   }
 
   poll(now: number): number {
-    for (const connection of [...this.connections]) connection.advance();
+    for (const connection of [...this.connections]) connection.poll();
+    this.breakDeadlock();
     for (;;) {
       // The most overdue goes first, and its going may spare the others.
       let soonest: Connection | undefined;
@@ -99,19 +100,7 @@ export class HttpTransport implements Transport {
     const { server, connections, listener } = this;
     const { maxConnections, stallMs, requestMs } = server.limits;
     const before = connections.length;
-    for (let from; connections.length < maxConnections && (from = listener?.read()); ) {
-      // A board's listener takes every address, whichever it was given.
-      if (!server.needsToken && !isLoopback(from.remoteAddress)) {
-        from.close();
-        continue;
-      }
-      const connection = new Connection(server, this);
-      const socket = new TCP({ from, nodelay: true, onReadable, onWritable, onError });
-      (socket as Owned<TCP, Connection>).owner = connection;
-      connection.stream = socket;
-      connection.start();
-      connections.push(connection);
-    }
+    for (let from; connections.length < maxConnections && (from = listener?.read()); ) this.adopt(from);
     if (connections.length === before) return false;
     this.crowded = connections.length >= maxConnections;
     server.pollIn(this.crowded ? stallMs / 16 : requestMs);
@@ -126,7 +115,41 @@ export class HttpTransport implements Transport {
   }
 
   /** Makes the connections parse their next head afresh, which frees the copy that they keep. */
-  forgetHeads(except?: Connection): void {
+  forgetHeads(except?: Channel): void {
     for (const connection of this.connections) if (connection !== except) connection.repeated = undefined;
+  }
+
+  /** The memory held by connections that cannot go on until they get more. */
+  parkedBytes(): number {
+    let bytes = 0;
+    for (const { waiting, heldBytes = 0 } of this.connections) if (waiting) bytes += heldBytes;
+    return bytes;
+  }
+
+  /** When only those that wait for memory hold any, none would ever get it, so the newest is refused. */
+  private breakDeadlock(): void {
+    const { starved, heldBytes } = this.server;
+    if (!starved || heldBytes === 0 || heldBytes !== this.parkedBytes()) return;
+    const parked = this.connections.filter(({ waiting, heldBytes }) => waiting && heldBytes);
+    // One that was polled before the memory came free deserves another try.
+    for (const connection of parked) connection.advance();
+    if (this.server.heldBytes === heldBytes && this.parkedBytes() === heldBytes) parked.pop()!.expire();
+  }
+
+  private adopt(from: TCP): void {
+    const { server } = this;
+    let socket: TCP;
+    try {
+      // A board's listener takes every address, whichever it was given.
+      if (!server.needsToken && !isLoopback(from.remoteAddress)) return from.close();
+      socket = new TCP({ from, nodelay: true, onReadable, onWritable, onError });
+    } catch {
+      // On a board, a reset can come between accepting a socket and taking it over.
+      return from.close();
+    }
+    const connection = ((socket as Owned<TCP, Connection>).owner = new Connection(server, this));
+    connection.stream = socket;
+    connection.start();
+    this.connections.push(connection);
   }
 }
