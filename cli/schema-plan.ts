@@ -13,6 +13,7 @@ import type { Findings } from "./schema-recorder";
 type Bundler = (options: BundleOptions) => Promise<string>;
 
 const RECORDER = JSON.stringify(packagePath("cli", "schema-recorder.ts"));
+const UNPLANNED = "The schemas cannot be prepared on Node, where";
 const APP = "mcp-xs-dry-load";
 
 /**
@@ -27,9 +28,9 @@ export function schemaPlan(options: BundleOptions, bundle: Bundler): Plugin {
       builder.onLoad({ filter: /prepare\.ts$/ }, async ({ path }) => {
         if (path !== prepare) return undefined;
         if (options.engine === "node") return { contents: `export { compileSchema } from ${RECORDER};` };
-        // An app that does not compile gets its errors from the build that is under way.
-        const program = await bundle(dryLoadOf(options)).catch(() => undefined);
-        if (program === undefined) return undefined;
+        const program = await bundle(dryLoadOf(options)).catch((error: Error) => error);
+        // A warning is not shown if the build under way fails too, and that one's errors have the right places.
+        if (program instanceof Error) return { warnings: [{ text: `${UNPLANNED} ${program.message}` }] };
         const findings = await runApart(program);
         if ("mistake" in findings) throw new UserError(findings.mistake);
         return { contents: findings.module };

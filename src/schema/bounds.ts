@@ -1,4 +1,4 @@
-// What one validation may cost. A step is one subschema tried on one value, or about as much other work.
+// What one validation may cost. A step is the assertions of one subschema on one value, or about as much other work.
 import { isContainer, isObject, memberOf, namesOf } from "./json";
 import { SchemaViolation } from "./violation";
 
@@ -6,13 +6,13 @@ import { SchemaViolation } from "./violation";
 export const maxFrames = 64;
 
 /** Steps that any value may take. */
-export const baseSteps = 5000;
+export const baseSteps = 4000;
 
 /** Further steps for each value within the value, which keeps the bound linear in the input. */
-const stepsPerValue = 50;
+const stepsPerValue = 40;
 
-/** Characters that a pattern reads in one step. Each character earns a step, so four patterns can read them all. */
-export const charactersPerStep = 4;
+/** Characters that a pattern reads in one step. Each earns a step, so that three patterns can read them all. */
+export const charactersPerStep = 3;
 
 export function tooDeep(): SchemaViolation {
   return new SchemaViolation(`the value is nested too deeply to check (over ${maxFrames} levels of its schema)`);
@@ -32,7 +32,9 @@ export function stepsEarnedBy(root: unknown): number {
     }
     const key = level.names ? level.names[level.at++] : level.at++;
     const value = memberOf(level.container, key);
-    steps += stepsPerValue + (typeof key === "string" ? key.length : 0) + (typeof value === "string" ? value.length : 0);
+    steps += stepsPerValue;
+    if (typeof key === "string") steps += key.length;
+    if (typeof value === "string") steps += value.length;
     if (!isContainer(value)) continue;
     if (levels.length > maxFrames) throw tooDeep();
     levels.push({ container: value, names: isObject(value) ? namesOf(value) : undefined, at: 0 });

@@ -18,10 +18,12 @@ export function memberOf(container: object, key: Key): unknown {
 
 /** The names of an object's members, in a new array. */
 export function namesOf(object: object): string[] {
-  const names: string[] = object instanceof Map ? Array.from(Map.prototype.keys.call(object)) : Object.keys(object);
+  const isMap = object instanceof Map;
+  const names: string[] = isMap ? Array.from(Map.prototype.keys.call(object)) : Object.keys(object);
   let kept = 0;
   for (let at = 0; at < names.length; at++) {
-    if (memberOf(object, names[at]) !== undefined) names[kept++] = names[at];
+    const member = isMap ? Map.prototype.get.call(object, names[at]) : (object as Record<Key, unknown>)[names[at]];
+    if (member !== undefined) names[kept++] = names[at];
   }
   names.length = kept;
   return names;

@@ -14,16 +14,20 @@ export interface Schema {
   readonly nodes: readonly (readonly Rule[])[];
   /** Whether some rule asks which members the other rules have evaluated. */
   readonly tracksMembers: boolean;
-  /** The first property, if the root is an object of scalars and nothing more. */
+  /** The first property, if the root is a simple object: of scalars, arrays of scalars and more simple objects. */
   readonly fields: Field | undefined;
 }
 
-/** One property of a flat object. They are linked because XS follows a link faster than it indexes an array. */
+/** One property of a simple object. They are linked because XS follows a link faster than it indexes an array. */
 export interface Field {
   readonly name: string;
   /** A `typeof` that is proof enough, if there is one. */
   readonly sureType: string | undefined;
   readonly rules: readonly Rule[];
+  /** An object's first property. */
+  readonly inner: Field | undefined;
+  /** The rules of an array's items. */
+  readonly itemRules: readonly Rule[] | undefined;
   readonly required: boolean;
   readonly fallback: unknown;
   readonly next: Field | undefined;
@@ -33,6 +37,8 @@ export interface Field {
 export interface Rule {
   readonly keyword: Keyword<unknown>;
   readonly operand: unknown;
+  /** It leaves alone the members that these rules select. */
+  readonly except?: readonly Rule[];
 }
 
 /** A property name or an array index. */

@@ -1,5 +1,5 @@
-import type { Field, Schema } from "./model";
-import { passesAssertions, Run } from "./run";
+import type { Field, Rule, Schema } from "./model";
+import { Run } from "./run";
 import { shape } from "./shape";
 import { violation } from "./violation";
 
@@ -9,7 +9,9 @@ import { violation } from "./violation";
  * @example readValue(schema, { percent: 40, toolCallId: "7" }); // { percent: 40 }
  */
 export function readValue(schema: Schema, value: unknown): unknown {
-  return readFields(schema.fields, value) ?? shape(validate(schema, value), value);
+  const simple = readFields(schema.fields, value);
+  if (simple) return simple;
+  return shape(validate(schema, value), value);
 }
 
 /**
@@ -28,7 +30,7 @@ function validate(schema: Schema, value: unknown): Run {
   return run;
 }
 
-/** The short way for the commonest case, a valid object of scalars. Anything else gives undefined. */
+/** The short way for the commonest case, a valid simple object. Anything else gives undefined. */
 function readFields(field: Field | undefined, value: unknown): object | undefined {
   if (!field || value?.constructor !== Object) return undefined;
   const result: Record<string, unknown> = {};
@@ -38,9 +40,25 @@ function readFields(field: Field | undefined, value: unknown): object | undefine
       if (member === undefined) {
         if (field.required) return undefined;
         if ((member = field.fallback) === undefined) continue;
-      } else if (!passesAssertions(field.rules, member)) return undefined;
+      } else if (field.inner) {
+        if (!(member = readFields(field.inner, member))) return undefined;
+      } else if (!passes(field.rules, member) || (field.itemRules && !allPass(field.itemRules, member as unknown[]))) {
+        return undefined;
+      }
     }
     result[field.name] = member;
   } while ((field = field.next));
   return result;
+}
+
+function passes(rules: readonly Rule[], value: unknown): boolean {
+  for (let at = 0, rule = rules[0]; rule; rule = rules[++at]) {
+    if (rule.keyword.test?.(rule.operand, value)) return false;
+  }
+  return true;
+}
+
+function allPass(rules: readonly Rule[], items: readonly unknown[]): boolean {
+  for (let at = items.length; at--; ) if (!passes(rules, items[at])) return false;
+  return true;
 }

@@ -1,9 +1,10 @@
 // The validator's loop. Its frames are on the heap, so it takes the same JavaScript stack at any depth.
+// Every nested call takes some 15 of the stack's 384 slots, so keywords keep their own calls shallow too.
 import { baseSteps, maxFrames, stepsEarnedBy, tooDeep } from "./bounds";
 import type { Key, Rule, Schema } from "./model";
 import { type Fault, pathStep, SchemaViolation } from "./violation";
 
-/** One subschema at work on one value. */
+/** The applicators of one subschema at work on one value. */
 export interface Frame {
   readonly parent: Frame | undefined;
   readonly rules: readonly Rule[];
@@ -24,10 +25,13 @@ export class Run {
   readonly nodes: Schema["nodes"];
   /** The rules that have passed and evaluated members of the values now open, if the schema asks. */
   readonly evaluated: Rule[] | undefined;
-  private frame: Frame | undefined = undefined;
-  private depth = 0;
-  private steps = baseSteps;
+  /** Keywords take their work off this directly. The loop looks at it before each subschema. */
+  steps = baseSteps;
   private unmeasured: unknown;
+  /** What `enter` has asked for. */
+  private nextRules: readonly Rule[] | undefined = undefined;
+  private nextValue: unknown = undefined;
+  private nextKey: Key | undefined = undefined;
 
   constructor(schema: Schema, value: unknown) {
     this.nodes = schema.nodes;
@@ -35,9 +39,8 @@ export class Run {
     this.unmeasured = value;
   }
 
-  /** Throws once the allowance is used up. */
-  spend(steps: number): void {
-    if ((this.steps -= steps) >= 0) return;
+  /** Call it when `steps` is below 0. Throws unless the size of the value has earned more. */
+  renew(): void {
     if (this.unmeasured !== undefined) this.steps += stepsEarnedBy(this.unmeasured);
     this.unmeasured = undefined;
     if (this.steps < 0) throw new SchemaViolation("the value takes too much work to check against its schema");
@@ -45,46 +48,64 @@ export class Run {
 
   /** Has the loop try a subschema next. Returns nothing, so that a keyword's `step` can return the call. */
   enter(node: number, value: unknown, key?: Key): undefined {
-    this.spend(1);
-    if (++this.depth > maxFrames) throw tooDeep();
-    const mark = this.evaluated ? this.evaluated.length : 0;
-    this.frame = { parent: this.frame, rules: this.nodes[node], value, key, mark, at: 0, step: 0, memo: undefined };
+    this.nextRules = this.nodes[node];
+    this.nextValue = value;
+    this.nextKey = key;
   }
 
   /** The first rule of a subschema that a value breaks. Not for use within a keyword's `step`. */
   validate(node: number, value: unknown): Fault | undefined {
     const evaluated = this.evaluated;
+    let frame: Frame | undefined;
     let last: Fault | undefined;
+    let rule: Rule | undefined;
+    let depth = 0;
     this.enter(node, value);
-    for (let frame = this.frame; frame; frame = this.frame) {
-      const rule = frame.rules[frame.at];
-      if (rule) {
-        const keyword = rule.keyword;
-        last = keyword.step
-          ? keyword.step(rule.operand, frame, this, last)
-          : keyword.test?.(rule.operand, frame.value, this);
-        if (this.frame !== frame) continue;
-        if (!last) {
-          if (evaluated && keyword.select) evaluated.push(rule);
-          frame.at++;
+    for (;;) {
+      const rules = this.nextRules;
+      let key: Key | undefined;
+      if (rules) {
+        // Assertions come first and need no frame, and most subschemas have nothing else.
+        this.nextRules = last = undefined;
+        value = this.nextValue;
+        key = this.nextKey;
+        if (--this.steps < 0) this.renew();
+        let at = 0;
+        while (!last && (rule = rules[at])?.keyword.test) {
+          last = rule.keyword.test(rule.operand, value, this);
+          at++;
+        }
+        if (rule && !last) {
+          if (++depth > maxFrames) throw tooDeep();
+          this.steps--;
+          frame = { parent: frame, rules, value, key, mark: evaluated?.length ?? 0, at, step: 0, memo: undefined };
+          continue;
+        }
+      } else if (frame) {
+        rule = frame.rules[frame.at];
+        last = rule.keyword.step?.(rule.operand, frame, this, last);
+        if (this.nextRules) continue;
+        if (evaluated && rule.keyword.select) evaluated.push(rule);
+        if (!last && ++frame.at < frame.rules.length) {
           frame.step = 0;
           frame.memo = undefined;
           continue;
         }
-        if (frame.key !== undefined) last.path = pathStep(frame.key) + last.path;
-      }
-      if (evaluated && (last || frame.key !== undefined || !frame.parent)) evaluated.length = frame.mark;
-      this.frame = frame.parent;
-      this.depth--;
+        key = frame.key;
+        if (evaluated && (last || key !== undefined || !frame.parent)) evaluated.length = frame.mark;
+        frame = frame.parent;
+        depth--;
+      } else return last;
+      if (last && key !== undefined) last.path = pathStep(key) + last.path;
     }
-    return last;
   }
 }
 
-/** Whether a value passes the assertions among some rules. It leaves their applicators untried. */
-export function passesAssertions(rules: readonly Rule[], value: unknown, run?: Run): boolean {
-  for (let at = 0, rule = rules[0]; rule; rule = rules[++at]) {
-    if (rule.keyword.test?.(rule.operand, value, run)) return false;
+/** Whether one of some rules, from an index on, has a subschema for a member. */
+export function isSelected(rules: readonly Rule[], from: number, key: Key, run: Run): boolean {
+  run.steps -= rules.length - from;
+  for (let at = from; at < rules.length; at++) {
+    if (rules[at].keyword.select!(rules[at].operand, key, run) !== undefined) return true;
   }
-  return true;
+  return false;
 }

@@ -3,10 +3,11 @@
 import { maxFrames, tooDeep } from "./bounds";
 import { isContainer, memberOf, namesOf } from "./json";
 import type { Key, Outline, Rule } from "./model";
-import type { Run } from "./run";
+import { isSelected, type Run } from "./run";
 
 /** An array or object whose members are being shaped. */
 interface Level {
+  readonly parent: Level | undefined;
   readonly rules: readonly Rule[];
   readonly source: object;
   readonly target: object;
@@ -16,53 +17,62 @@ interface Level {
   at: number;
 }
 
-export function shape(run: Run, root: unknown, node = 0): unknown {
-  if (!isContainer(root)) return root;
-  const levels = [openLevel(run, [node], root)];
-  const result = levels[0].target;
-  while (levels.length) {
-    const level = levels[levels.length - 1];
-    if (level.at === (level.names ?? (level.source as unknown[])).length) {
-      levels.pop();
+export function shape(run: Run, value: unknown, node = 0): unknown {
+  if (!isContainer(value)) return value;
+  let level = openLevel(undefined, rulesInForce(run, [node], value), value);
+  for (let depth = 1; ; ) {
+    const key = nextKey(level);
+    if (key === undefined) {
+      if (!level.parent) return level.target;
+      value = level.target;
+      level = level.parent;
+      depth--;
+    } else if (isContainer((value = memberOrDefault(level, key)))) {
+      if (++depth > maxFrames) throw tooDeep();
+      const rules = rulesInForce(run, nodesOfMember(run, level.rules, key, value), value);
+      level = openLevel(level, rules, value);
       continue;
     }
-    const key = level.names ? level.names[level.at] : level.at;
-    let member = memberOf(level.source, key);
-    for (let at = 0; member === undefined && at < level.rules.length; at++) {
-      member = level.rules[at].keyword.fallback?.(level.rules[at].operand, key as string);
-    }
-    if (isContainer(member)) {
-      if (levels.length === maxFrames) throw tooDeep();
-      const inner = openLevel(run, nodesOfMember(run, level.rules, key, member), member);
-      levels.push(inner);
-      member = inner.target;
-    }
-    place(level, key, member);
-    level.at++;
+    place(level, value);
   }
-  return result;
+}
+
+/** The next member that needs work. The scalars of an array need none. */
+function nextKey(level: Level): Key | undefined {
+  if (level.names) return level.names[level.at];
+  const items = level.source as unknown[];
+  while (level.at < items.length && typeof items[level.at] !== "object") level.at++;
+  return level.at < items.length ? level.at : undefined;
+}
+
+function memberOrDefault({ source, rules }: Level, key: Key): unknown {
+  let member = memberOf(source, key);
+  for (let at = 0; member === undefined && at < rules.length; at++) {
+    member = rules[at].keyword.fallback?.(rules[at].operand, key as string);
+  }
+  return member;
 }
 
 /** A peer's arrays and Maps are reused. A default is frozen and plain, so it is copied. */
-function openLevel(run: Run, nodes: number[], source: object): Level {
-  const rules = rulesInForce(run, nodes, source);
+function openLevel(parent: Level | undefined, rules: readonly Rule[], source: object): Level {
   if (Array.isArray(source)) {
     const target = Object.isFrozen(source) ? source.slice() : source;
-    return { rules, source, target, names: undefined, declared: 0, at: 0 };
+    return { parent, rules, source, target, names: undefined, declared: 0, at: 0 };
   }
   const outline: Outline = { declared: [], listed: false, open: false };
   for (let at = 0; at < rules.length; at++) rules[at].keyword.outline?.(rules[at].operand, outline);
-  const declared = outline.declared.length;
-  if (outline.listed && !outline.open) return { rules, source, target: {}, names: outline.declared, declared, at: 0 };
-  const names = outline.declared.concat(namesOf(source).filter((name) => !outline.declared.includes(name)));
-  return { rules, source, target: source instanceof Map ? source : new Map(), names, declared, at: 0 };
+  const names = outline.declared;
+  const declared = names.length;
+  if (outline.listed && !outline.open) return { parent, rules, source, target: {}, names, declared, at: 0 };
+  const all = names.concat(namesOf(source).filter((name) => !names.includes(name)));
+  return { parent, rules, source, target: source instanceof Map ? source : new Map(), names: all, declared, at: 0 };
 }
 
 /** The rules of some subschemas and of those that they bring in for this value, less the mere assertions. */
 function rulesInForce(run: Run, nodes: number[], value: object): Rule[] {
   const found: Rule[] = [];
   for (let next = 0; next < nodes.length; next++) {
-    run.spend(1);
+    if ((run.steps -= 2) < 0) run.renew();
     const rules = run.nodes[nodes[next]];
     for (let at = 0, rule = rules[0]; rule; rule = rules[++at]) {
       if (rule.keyword.select || rule.keyword.outline) found.push(rule);
@@ -78,21 +88,28 @@ function nodesOfMember(run: Run, rules: readonly Rule[], key: Key, member: objec
   let lastResort: number | undefined;
   for (let at = 0, rule = rules[0]; rule; rule = rules[++at]) {
     const node = rule.keyword.select?.(rule.operand, key, run);
-    if (node === undefined || nodes.includes(node)) continue;
+    if (node === undefined || nodes.includes(node) || (rule.except && isSelected(rule.except, 0, key, run))) continue;
     if (rule.keyword.lastResort) lastResort = node;
     else nodes.push(node);
   }
   return nodes.length || lastResort === undefined || run.validate(lastResort, member) ? nodes : [lastResort];
 }
 
-function place(level: Level, key: Key, value: unknown): void {
+/** Stores the current member and moves on. */
+function place(level: Level, value: unknown): void {
   const target = level.target as Record<Key, unknown>;
-  if (value !== undefined && target instanceof Map) Map.prototype.set.call(target, key, value);
-  if (level.names && level.at >= level.declared) return;
-  if (level.names && key in target) {
+  const at = level.at++;
+  if (!level.names) {
+    target[at] = value;
+    return;
+  }
+  const name = level.names[at];
+  if (value !== undefined && target instanceof Map) Map.prototype.set.call(target, name, value);
+  if (at >= level.declared) return;
+  if (name in target) {
     // An inherited name such as "size" or "__proto__" cannot be assigned, and must not show through when absent.
-    Object.defineProperty(target, key, { value, enumerable: value !== undefined, writable: true, configurable: true });
-  } else if (value !== undefined) target[key] = value;
+    Object.defineProperty(target, name, { value, enumerable: value !== undefined, writable: true, configurable: true });
+  } else if (value !== undefined) target[name] = value;
 }
 
 export function addMissing<T>(list: T[], additions: readonly T[]): void {

@@ -1,6 +1,5 @@
 // What a schema as a whole says about how its values can be read.
 import { isContainer, isObject } from "../json";
-import type { Field, Rule } from "../model";
 import { activeKeywords, type Place } from "./document";
 import { edgesOf, inPlaceKeywords, memberKeywords, type SchemaGraph, type Vertex } from "./graph";
 
@@ -66,7 +65,7 @@ function rulesOut(place: Place, type: "object" | "array"): boolean {
   return choicesOf(place)?.some(type === "array" ? Array.isArray : isObject) === false;
 }
 
-function isScalar(place: Place): boolean {
+export function isScalar(place: Place): boolean {
   return rulesOut(place, "object") && rulesOut(place, "array");
 }
 
@@ -97,24 +96,4 @@ export function needsExactReading(graph: SchemaGraph): boolean {
 /** A plain object inherits the name, or XS may take it for an index. */
 function isAwkwardName(name: string): boolean {
   return name in Object.prototype || name === "" || "0123456789".includes(name[0]);
-}
-
-/** The root's properties, if it is an object of scalars that assertions alone can check. */
-export function flatFields(graph: SchemaGraph, nodes: readonly (readonly Rule[])[]): Field | undefined {
-  const root = graph.vertices[0];
-  const { type, required = [] } = root.place.keywords;
-  const isBare = activeKeywords(root.place).every((key) => ["$id", "type", "properties", "required"].includes(key));
-  if (type !== "object" || !isBare) return undefined;
-  const names = listedNames(root.place);
-  let next: Field | undefined;
-  for (let at = names.length - 1; at >= 0; at--) {
-    const name = names[at];
-    const { index, place } = edgesOf(root, "properties")[at];
-    const rules = nodes[index];
-    const fallback = defaultOf(graph, graph.document.child(root.place, "properties", name)!);
-    if (!isScalar(place) || isContainer(fallback) || rules.some((rule) => !rule.keyword.test)) return undefined;
-    const sureType = ["string", "boolean"].find((sure) => rules.length === 1 && place.keywords.type === sure);
-    next = { name, sureType, rules, required: (required as string[]).includes(name), fallback, next };
-  }
-  return next;
 }

@@ -6,10 +6,11 @@ import type { Automaton } from "../keywords/pattern";
 import type { Schema } from "../model";
 import { Run } from "../run";
 import { shape } from "../shape";
-import { declaredNames, defaultOf, flatFields, needsExactReading } from "./analysis";
+import { declaredNames, defaultOf, needsExactReading } from "./analysis";
 import { buildAutomaton } from "./automaton";
 import type { PropertyExpander } from "./character-sets";
 import { SchemaDocument } from "./document";
+import { fieldsOf } from "./fields";
 import { edgesOf, SchemaGraph } from "./graph";
 import { headersOf } from "./headers";
 import { type Patterns, rulesOf } from "./rules";
@@ -28,7 +29,7 @@ export function compile(source: JsonSchema, owner: string, expandProperty?: Prop
     headers: headersOf(document),
     nodes,
     tracksMembers: nodes.some((rules) => rules.some((rule) => rule.keyword.lastResort)),
-    fields: exact ? undefined : flatFields(graph, nodes),
+    fields: exact ? undefined : fieldsOf(graph, nodes, graph.vertices[0]),
   });
   checkDefaults(graph, schema);
   return schema;

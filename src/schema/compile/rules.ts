@@ -2,6 +2,7 @@
 import { deepFreeze } from "../../freeze";
 import { isContainer } from "../json";
 import type { Automaton } from "../keywords/pattern";
+import { typeBits } from "../keywords/presence";
 import * as table from "../keywords/table";
 import type { Keyword, Rule } from "../model";
 import { declaresNoArguments, defaultOf, listedNames, mentionedNames, typesOf } from "./analysis";
@@ -9,7 +10,7 @@ import type { Place } from "./document";
 import { edgesOf, type SchemaGraph, type Vertex } from "./graph";
 import { abridge } from "./vocabulary";
 
-deepFreeze(Object.values(table));
+deepFreeze([typeBits, ...Object.values(table)]);
 
 /** Keywords whose operand is their value. */
 const plainAssertions = deepFreeze([
@@ -50,10 +51,12 @@ function assertions(place: Place, patterns: Patterns): Rule[] {
   const types = typesOf(place);
   if (types) {
     const nouns = types.map((name) => (name === "null" ? name : `${"aio".includes(name[0]) ? "an" : "a"} ${name}`));
-    const names = types.includes("number") ? [...types, "integer"] : types;
-    rules.push(rule(table.type, { names, text: `must be ${nouns.join(" or ")}` }));
+    const bits = types.reduce((all, name) => all | typeBits[name as keyof typeof typeBits], 0);
+    rules.push(rule(table.type, { bits, text: `must be ${nouns.join(" or ")}` }));
   }
-  if (keywords.const !== undefined) rules.push(choices("const", [keywords.const], `must be ${abridge(keywords.const)}`));
+  if (keywords.const !== undefined) {
+    rules.push(choices("const", [keywords.const], `must be ${abridge(keywords.const)}`));
+  }
   if (keywords.enum) {
     rules.push(choices("enum", keywords.enum as unknown[], `must be one of ${abridge(keywords.enum, 200)}`));
   }
@@ -85,7 +88,8 @@ function objectRules(graph: SchemaGraph, vertex: Vertex, patterns: Patterns): Ru
     rules.push(rule(table.patternProperties, { automaton: patterns.get(sources[at])!, node }));
   });
   for (const rest of edgesOf(vertex, "additionalProperties")) {
-    rules.push(rule(table.additionalProperties, { node: rest.index, open: !rest.place.isFalse, siblings: [...rules] }));
+    const operand = { node: rest.index, open: !rest.place.isFalse };
+    rules.push({ ...rule(table.additionalProperties, operand), except: [...rules] });
   }
   for (const node of nodesOf(vertex, "propertyNames")) rules.push(rule(table.propertyNames, node));
   const mentioned = mentionedNames(graph, place);

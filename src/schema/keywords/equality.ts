@@ -1,5 +1,5 @@
 import { maxFrames, tooDeep } from "../bounds";
-import { isContainer, memberOf, namesOf } from "../json";
+import { memberOf, namesOf } from "../json";
 import type { Keyword } from "../model";
 import type { Run } from "../run";
 import { fault } from "../violation";
@@ -17,10 +17,12 @@ export const enumeration: Keyword<Choices> = {
 
 /** `const` and `enum` when some choice is an array or an object. */
 export const constant: Keyword<Choices> = {
-  test: (choices, value, run) =>
-    choices.values.some((choice) => compare(choice, value, run) === 0)
-      ? undefined
-      : fault(choices.keyword, choices.text),
+  test(choices, value, run) {
+    for (let at = 0; at < choices.values.length; at++) {
+      if (compare(choices.values[at], value, run) === 0) return undefined;
+    }
+    return fault(choices.keyword, choices.text);
+  },
 };
 
 export const uniqueItems: Keyword<true> = {
@@ -35,38 +37,41 @@ export const uniqueItems: Keyword<true> = {
   },
 };
 
+/** Two containers whose parts are being compared. */
+interface Level {
+  readonly parent: Level | undefined;
+  readonly depth: number;
+  readonly lefts: readonly unknown[];
+  readonly rights: readonly unknown[];
+  at: number;
+}
+
 /** A total order in which equal JSON values, and only those, compare as 0. */
 function compare(left: unknown, right: unknown, run: Run | undefined): number {
-  let levels: { lefts: readonly unknown[]; rights: readonly unknown[]; at: number }[] | undefined;
-  for (;;) {
-    run?.spend(1);
+  for (let level: Level | undefined; ; right = level.rights[level.at++]) {
+    if (run) run.steps--;
     if (left !== right) {
-      const leftKind = kindOf(left);
-      const rightKind = kindOf(right);
-      if (leftKind !== rightKind) return leftKind < rightKind ? -1 : 1;
-      if (!isContainer(left)) return (left as string) < (right as string) ? -1 : 1;
-      const lefts = partsOf(left, run);
-      const rights = partsOf(right as object, run);
-      if (lefts.length !== rights.length) return lefts.length - rights.length;
-      if ((levels ??= []).push({ lefts, rights, at: 0 }) > maxFrames) throw tooDeep();
+      if (typeof left !== typeof right) return typeof left < typeof right ? -1 : 1;
+      if (typeof left !== "object") return (left as string) < (right as string) ? -1 : 1;
+      if (left === null || right === null) return left === null ? -1 : 1;
+      if (Array.isArray(left) !== Array.isArray(right)) return Array.isArray(left) ? -1 : 1;
+      const depth: number = (level?.depth ?? 0) + 1;
+      if (depth > maxFrames) throw tooDeep();
+      level = { parent: level, depth, lefts: partsOf(left, run), rights: partsOf(right as object, run), at: 0 };
+      if (level.lefts.length !== level.rights.length) return level.lefts.length - level.rights.length;
     }
-    let level = levels?.pop();
-    while (level && level.at === level.lefts.length) level = levels!.pop();
+    while (level && level.at === level.lefts.length) level = level.parent;
     if (!level) return 0;
-    levels!.push(level);
     left = level.lefts[level.at];
-    right = level.rights[level.at++];
   }
 }
 
-function kindOf(value: unknown): string {
-  return value === null ? "null" : Array.isArray(value) ? "array" : typeof value;
-}
-
-/** An array's items, or an object's values in the order of their names, followed by those names. */
+/** An array's items, or an object's sorted names followed by their values. */
 function partsOf(container: object, run: Run | undefined): readonly unknown[] {
   if (Array.isArray(container)) return container;
-  const names = namesOf(container).sort();
-  run?.spend(names.length);
-  return names.map((name) => memberOf(container, name)).concat(names);
+  const parts: unknown[] = namesOf(container).sort();
+  const count = parts.length;
+  if (run) run.steps -= count;
+  for (let at = 0; at < count; at++) parts.push(memberOf(container, parts[at] as string));
+  return parts;
 }

@@ -1,8 +1,9 @@
 // Keywords that apply subschemas to the value itself.
 import { isObject, memberOf } from "../json";
 import type { Keyword } from "../model";
-import { type Frame, passesAssertions, type Run } from "../run";
+import type { Frame, Run } from "../run";
 import { type Fault, fault } from "../violation";
+import { type } from "./presence";
 
 /** Also `$ref` and `$dynamicRef`, which the compiler has resolved. */
 export const allOf: Keyword<readonly number[]> = {
@@ -85,9 +86,15 @@ function noAlternative(keyword: string, nearest: Fault): Fault {
   return found;
 }
 
-/** Some alternative is known to match, so a sole candidate needs no second validation. */
+/** Some alternative is known to match, so the only one of the right type needs no second validation. */
 function matchingBranches(nodes: readonly number[], value: object, run: Run): readonly number[] {
-  run.spend(nodes.length);
-  const candidates = nodes.filter((node) => passesAssertions(run.nodes[node], value, run));
-  return candidates.length === 1 ? candidates : candidates.filter((node) => !run.validate(node, value));
+  const found: number[] = [];
+  run.steps -= nodes.length;
+  for (let at = 0; at < nodes.length; at++) {
+    const first = run.nodes[nodes[at]][0];
+    if (first?.keyword !== type || !first.keyword.test!(first.operand, value)) found.push(nodes[at]);
+  }
+  if (found.length === 1) return found;
+  for (let at = found.length; at--; ) if (run.validate(found[at], value)) found.splice(at, 1);
+  return found;
 }

@@ -1,7 +1,7 @@
 // Keywords that apply subschemas to the members of an object or an array.
 import { isObject, memberOf, namesOf } from "../json";
-import type { Key, Keyword, Outline, Rule } from "../model";
-import type { Frame, Run } from "../run";
+import type { Key, Keyword, Outline } from "../model";
+import { type Frame, isSelected, type Run } from "../run";
 import { addMissing } from "../shape";
 import { type Fault, fault } from "../violation";
 import { type Automaton, matches } from "./pattern";
@@ -21,7 +21,7 @@ export const properties: Keyword<Properties> = {
       const member = memberOf(frame.value, names[at]);
       if (member !== undefined) return run.enter(nodes[at], member, names[at]);
     }
-    run.spend(names.length >> 2);
+    run.steps -= names.length >> 2;
     return undefined;
   },
   select: ({ names, nodes }, key) => nodes[names.indexOf(key as string)],
@@ -51,16 +51,16 @@ interface Remainder {
   readonly open: boolean;
 }
 
-export const additionalProperties: Keyword<Remainder & { siblings: readonly Rule[] }> = {
+/** Its rule's `except` has the sibling `properties` and `patternProperties`. */
+export const additionalProperties: Keyword<Remainder> = {
   step: stepThroughObject,
-  select: ({ node, siblings }, key, run) =>
-    typeof key === "string" && !isSelected(siblings, 0, key, run) ? node : undefined,
+  select: selectAnyName,
   outline: outlineRemainder,
 };
 
 export const unevaluatedProperties: Keyword<Remainder> = {
   step: stepThroughObject,
-  select: ({ node }, key) => (typeof key === "string" ? node : undefined),
+  select: selectAnyName,
   lastResort: true,
   outline: outlineRemainder,
 };
@@ -111,37 +111,38 @@ export const contains: Keyword<{ node: number; min: number; max: number | undefi
   },
 };
 
-function stepThroughObject(_: unknown, frame: Frame, run: Run, last: Fault | undefined): Fault | undefined {
+function stepThroughObject(operand: unknown, frame: Frame, run: Run, last: Fault | undefined): Fault | undefined {
   if (last || !isObject(frame.value)) return last;
-  if (!frame.memo) run.spend((frame.memo = namesOf(frame.value)).length >> 1);
-  const names = frame.memo as string[];
-  while (frame.step < names.length && !enterMember(frame, run, names[frame.step++]));
+  const names = (frame.memo ??= namesOf(frame.value)) as string[];
+  const rule = frame.rules[frame.at];
+  while (frame.step < names.length) {
+    const name = names[frame.step++];
+    const node = rule.keyword.select!(operand, name, run);
+    run.steps--;
+    if (node === undefined || (rule.except && isSelected(rule.except, 0, name, run))) continue;
+    if (rule.keyword.lastResort && isSelected(run.evaluated!, frame.mark, name, run)) continue;
+    return run.enter(node, memberOf(frame.value, name), name);
+  }
   return undefined;
 }
 
-function stepThroughArray(_: unknown, frame: Frame, run: Run, last: Fault | undefined): Fault | undefined {
-  if (last || !Array.isArray(frame.value)) return last;
-  while (frame.step < frame.value.length && !enterMember(frame, run, frame.step++));
+function stepThroughArray(operand: unknown, frame: Frame, run: Run, last: Fault | undefined): Fault | undefined {
+  if (last || (frame.step === 0 && !Array.isArray(frame.value))) return last;
+  const list = frame.value as unknown[];
+  const keyword = frame.rules[frame.at].keyword;
+  while (frame.step < list.length) {
+    const at = frame.step++;
+    const node = keyword.select!(operand, at, run);
+    if (node !== undefined && !(keyword.lastResort && isSelected(run.evaluated!, frame.mark, at, run))) {
+      return run.enter(node, list[at], at);
+    }
+    run.steps--;
+  }
   return undefined;
 }
 
-/** Enters the subschema that the frame's current rule has for a member, if it has one. */
-function enterMember(frame: Frame, run: Run, key: Key): boolean {
-  const { keyword, operand } = frame.rules[frame.at];
-  const node = keyword.select!(operand, key, run);
-  if (node === undefined || (keyword.lastResort && isSelected(run.evaluated!, frame.mark, key, run))) {
-    run.spend(0.5);
-    return false;
-  }
-  run.enter(node, memberOf(frame.value as object, key), key);
-  return true;
-}
-
-function isSelected(rules: readonly Rule[], from: number, key: Key, run: Run): boolean {
-  for (let at = from; at < rules.length; at++) {
-    if (rules[at].keyword.select!(rules[at].operand, key, run) !== undefined) return true;
-  }
-  return false;
+function selectAnyName(remainder: Remainder, key: Key): number | undefined {
+  return typeof key === "string" ? remainder.node : undefined;
 }
 
 function openUp(_: unknown, outline: Outline): void {

@@ -33,7 +33,7 @@ export const pattern: Keyword<Automaton> = {
 };
 
 export function matches(automaton: Automaton, text: string, run?: Run): boolean {
-  run?.spend(text.length / charactersPerStep);
+  if (run) run.steps -= text.length / charactersPerStep;
   const { ascii, ranges, rows } = automaton;
   let row = rows[0];
   // XS finds an index by scanning from the start of the string, but its iterator keeps its place.

@@ -8,17 +8,20 @@ export const never: Keyword<string> = {
   test: (keyword) => fault(keyword, "is not allowed"),
 };
 
-/** A list that has "number" also has "integer". */
-export const type: Keyword<{ names: readonly string[]; text: string }> = {
-  test: (operand, value) => (operand.names.includes(typeName(value)) ? undefined : fault("type", operand.text)),
-};
+/** The bits that each type name stands for. A number is an integer or a fraction. */
+export const typeBits = { null: 1, boolean: 2, integer: 4, number: 4 | 8, string: 16, array: 32, object: 64 };
 
-function typeName(value: unknown): string {
-  // 1e999 parses as Infinity, which JSON cannot write back, so it is no number.
-  if (typeof value === "number") return value % 1 === 0 ? "integer" : value % 1 ? "number" : "";
-  if (typeof value !== "object") return typeof value;
-  return value === null ? "null" : Array.isArray(value) ? "array" : "object";
-}
+export const type: Keyword<{ bits: number; text: string }> = {
+  test(operand, value) {
+    // Literals, as this runs for nearly every value. 1e999 parses as Infinity, which JSON cannot write: it gets none.
+    let bit = 0;
+    if (typeof value === "number") bit = value % 1 === 0 ? 4 : value % 1 ? 8 : 0;
+    else if (typeof value === "string") bit = 16;
+    else if (typeof value === "object") bit = value === null ? 1 : Array.isArray(value) ? 32 : 64;
+    else if (typeof value === "boolean") bit = 2;
+    return operand.bits & bit ? undefined : fault("type", operand.text);
+  },
+};
 
 export const required: Keyword<readonly string[]> = {
   test: (names, value) => (isObject(value) ? firstMissing(value, names, "required", "is required") : undefined),
