@@ -53,6 +53,13 @@ export interface Outline {
   open: boolean;
 }
 
+/** One subschema or another, according to whether a value meets a third. */
+export interface Trial {
+  readonly condition: number;
+  readonly met: number | undefined;
+  readonly unmet: number | undefined;
+}
+
 /** A keyword's implementation. Assertions have `test` and applicators `step`; shape.ts uses the rest. */
 export interface Keyword<Operand> {
   test?(operand: Operand, value: unknown, run?: Run): Fault | undefined;
@@ -66,7 +73,7 @@ export interface Keyword<Operand> {
   /** `select` holds only for members that no other rule evaluates. */
   readonly lastResort?: true;
   /** The subschemas that describe the value itself, given that it is valid. */
-  branches?(operand: Operand, value: object, run: Run): readonly number[];
+  branches?(operand: Operand, value: object, run: Run): readonly (number | Trial)[];
   outline?(operand: Operand, outline: Outline): void;
   /** The default of an absent property. */
   fallback?(operand: Operand, name: string): unknown;

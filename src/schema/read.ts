@@ -1,7 +1,6 @@
 import type { Field, Rule, Schema } from "./model";
 import { Run } from "./run";
 import { shape } from "./shape";
-import { violation } from "./violation";
 
 /**
  * Validates a peer's value and returns it as a handler gets it. It may change `value` and reuse its parts.
@@ -11,7 +10,9 @@ import { violation } from "./violation";
 export function readValue(schema: Schema, value: unknown): unknown {
   const simple = readFields(schema.fields, value);
   if (simple) return simple;
-  return shape(validate(schema, value), value);
+  const run = new Run(schema, value);
+  run.validate(0, value, true);
+  return shape(run, value);
 }
 
 /**
@@ -20,14 +21,8 @@ export function readValue(schema: Schema, value: unknown): unknown {
  * @example checkValue(schema, { sum: 3 });
  */
 export function checkValue(schema: Schema, value: unknown): void {
-  if (!readFields(schema.fields, value)) validate(schema, value);
-}
-
-function validate(schema: Schema, value: unknown): Run {
-  const run = new Run(schema, value);
-  const found = run.validate(0, value);
-  if (found) throw violation(found);
-  return run;
+  // As a tail call it gives its stack slots to the validator.
+  if (!readFields(schema.fields, value)) return new Run(schema, value).validate(0, value, true) as undefined;
 }
 
 /** The short way for the commonest case, a valid simple object. Anything else gives undefined. */
@@ -42,8 +37,12 @@ function readFields(field: Field | undefined, value: unknown): object | undefine
         if ((member = field.fallback) === undefined) continue;
       } else if (field.inner) {
         if (!(member = readFields(field.inner, member))) return undefined;
-      } else if (!passes(field.rules, member) || (field.itemRules && !allPass(field.itemRules, member as unknown[]))) {
+      } else if (!passes(field.rules, member)) {
         return undefined;
+      } else if (field.itemRules) {
+        for (let at = (member as unknown[]).length; at--; ) {
+          if (!passes(field.itemRules, (member as unknown[])[at])) return undefined;
+        }
       }
     }
     result[field.name] = member;
@@ -55,10 +54,5 @@ function passes(rules: readonly Rule[], value: unknown): boolean {
   for (let at = 0, rule = rules[0]; rule; rule = rules[++at]) {
     if (rule.keyword.test?.(rule.operand, value)) return false;
   }
-  return true;
-}
-
-function allPass(rules: readonly Rule[], items: readonly unknown[]): boolean {
-  for (let at = items.length; at--; ) if (!passes(rules, items[at])) return false;
   return true;
 }

@@ -2,7 +2,7 @@
 // Every nested call takes some 15 of the stack's 384 slots, so keywords keep their own calls shallow too.
 import { baseSteps, maxFrames, stepsEarnedBy, tooDeep } from "./bounds";
 import type { Key, Rule, Schema } from "./model";
-import { type Fault, pathStep, SchemaViolation } from "./violation";
+import { type Fault, pathStep, SchemaViolation, violation } from "./violation";
 
 /** The applicators of one subschema at work on one value. */
 export interface Frame {
@@ -53,8 +53,8 @@ export class Run {
     this.nextKey = key;
   }
 
-  /** The first rule of a subschema that a value breaks. Not for use within a keyword's `step`. */
-  validate(node: number, value: unknown): Fault | undefined {
+  /** Returns, or throws, the first rule of a subschema that a value breaks. Not for use within a keyword. */
+  validate(node: number, value: unknown, throws?: true): Fault | undefined {
     const evaluated = this.evaluated;
     let frame: Frame | undefined;
     let last: Fault | undefined;
@@ -95,7 +95,8 @@ export class Run {
         if (evaluated && (last || key !== undefined || !frame.parent)) evaluated.length = frame.mark;
         frame = frame.parent;
         depth--;
-      } else return last;
+      } else if (last && throws) throw violation(last);
+      else return last;
       if (last && key !== undefined) last.path = pathStep(key) + last.path;
     }
   }

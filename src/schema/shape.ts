@@ -2,7 +2,7 @@
 // It works from the root down, so a subschema that has to be tried again sees the value as the peer sent it.
 import { maxFrames, tooDeep } from "./bounds";
 import { isContainer, memberOf, namesOf } from "./json";
-import type { Key, Outline, Rule } from "./model";
+import type { Key, Outline, Rule, Trial } from "./model";
 import { isSelected, type Run } from "./run";
 
 /** An array or object whose members are being shaped. */
@@ -77,7 +77,11 @@ function rulesInForce(run: Run, nodes: number[], value: object): Rule[] {
     for (let at = 0, rule = rules[0]; rule; rule = rules[++at]) {
       if (rule.keyword.select || rule.keyword.outline) found.push(rule);
       const branches = rule.keyword.branches?.(rule.operand, value, run);
-      if (branches) addMissing(nodes, branches);
+      for (let which = 0; branches && which < branches.length; which++) {
+        let node: number | Trial | undefined = branches[which];
+        if (typeof node === "object") node = run.validate(node.condition, value) ? node.unmet : node.met;
+        if (node !== undefined && !nodes.includes(node)) nodes.push(node);
+      }
     }
   }
   return found;
@@ -110,10 +114,4 @@ function place(level: Level, value: unknown): void {
     // An inherited name such as "size" or "__proto__" cannot be assigned, and must not show through when absent.
     Object.defineProperty(target, name, { value, enumerable: value !== undefined, writable: true, configurable: true });
   } else if (value !== undefined) target[name] = value;
-}
-
-export function addMissing<T>(list: T[], additions: readonly T[]): void {
-  for (let at = 0; at < additions.length; at++) {
-    if (!list.includes(additions[at])) list.push(additions[at]);
-  }
 }

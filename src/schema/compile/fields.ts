@@ -6,7 +6,7 @@ import { activeKeywords } from "./document";
 import { edgesOf, type SchemaGraph, type Vertex } from "./graph";
 
 /** The short way recurses, so it stops at this many objects within each other. */
-const maxDepth = 3;
+const maxDepth = 2;
 
 /** The first property of a subschema, if it is a simple object. The schema must not be exact. */
 export function fieldsOf(graph: SchemaGraph, nodes: Schema["nodes"], object: Vertex, depth = 1): Field | undefined {

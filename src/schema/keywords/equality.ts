@@ -28,10 +28,17 @@ export const constant: Keyword<Choices> = {
 export const uniqueItems: Keyword<true> = {
   test(_, value, run) {
     if (!Array.isArray(value)) return undefined;
-    // Sorting needs one array where a Set needs three slots an item, and a peer cannot make it quadratic.
-    const sorted = value.slice().sort((left, right) => compare(left, right, run));
-    for (let at = 1; at < sorted.length; at++) {
-      if (compare(sorted[at - 1], sorted[at], run) === 0) return fault("uniqueItems", "must not repeat an item");
+    // Insertion by binary search: one array, where a Set takes three slots an item, and less stack than `sort`.
+    const sorted = value.slice();
+    for (let count = 1; count < sorted.length; count++) {
+      let low = 0;
+      for (let high = count; low < high; ) {
+        const order = compare(sorted[(low + high) >> 1], value[count], run);
+        if (order === 0) return fault("uniqueItems", "must not repeat an item");
+        if (order < 0) low = ((low + high) >> 1) + 1;
+        else high = (low + high) >> 1;
+      }
+      sorted.copyWithin(low + 1, low, count)[low] = value[count];
     }
     return undefined;
   },
@@ -57,8 +64,10 @@ function compare(left: unknown, right: unknown, run: Run | undefined): number {
       if (Array.isArray(left) !== Array.isArray(right)) return Array.isArray(left) ? -1 : 1;
       const depth: number = (level?.depth ?? 0) + 1;
       if (depth > maxFrames) throw tooDeep();
-      level = { parent: level, depth, lefts: partsOf(left, run), rights: partsOf(right as object, run), at: 0 };
-      if (level.lefts.length !== level.rights.length) return level.lefts.length - level.rights.length;
+      const lefts = Array.isArray(left) ? left : withValues(namesOf(left), left, run);
+      const rights = Array.isArray(right) ? right : withValues(namesOf(right as object), right as object, run);
+      level = { parent: level, depth, lefts, rights, at: 0 };
+      if (lefts.length !== rights.length) return lefts.length - rights.length;
     }
     while (level && level.at === level.lefts.length) level = level.parent;
     if (!level) return 0;
@@ -66,12 +75,10 @@ function compare(left: unknown, right: unknown, run: Run | undefined): number {
   }
 }
 
-/** An array's items, or an object's sorted names followed by their values. */
-function partsOf(container: object, run: Run | undefined): readonly unknown[] {
-  if (Array.isArray(container)) return container;
-  const parts: unknown[] = namesOf(container).sort();
-  const count = parts.length;
+/** Sorts an object's names, and appends their values. */
+function withValues(names: unknown[], object: object, run: Run | undefined): readonly unknown[] {
+  const count = names.sort().length;
   if (run) run.steps -= count;
-  for (let at = 0; at < count; at++) parts.push(memberOf(container, parts[at] as string));
-  return parts;
+  for (let at = 0; at < count; at++) names.push(memberOf(object, names[at] as string));
+  return names;
 }

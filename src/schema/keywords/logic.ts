@@ -1,6 +1,6 @@
 // Keywords that apply subschemas to the value itself.
 import { isObject, memberOf } from "../json";
-import type { Keyword } from "../model";
+import type { Keyword, Trial } from "../model";
 import type { Frame, Run } from "../run";
 import { type Fault, fault } from "../violation";
 import { type } from "./presence";
@@ -42,17 +42,14 @@ export const not: Keyword<number> = {
 };
 
 /** `if`, `then` and `else`. */
-export const conditional: Keyword<{ condition: number; met: number | undefined; unmet: number | undefined }> = {
+export const conditional: Keyword<Trial> = {
   step({ condition, met, unmet }, frame, run, last) {
     if (frame.step++ === 0) return run.enter(condition, frame.value);
     if (frame.step > 2) return last;
     const node = last ? unmet : met;
     return node === undefined ? undefined : run.enter(node, frame.value);
   },
-  branches({ condition, met, unmet }, value, run) {
-    const node = run.validate(condition, value) ? unmet : met;
-    return node === undefined ? [] : [node];
-  },
+  branches: (trial) => [trial],
 };
 
 /** One rule for each name. */
@@ -87,14 +84,12 @@ function noAlternative(keyword: string, nearest: Fault): Fault {
 }
 
 /** Some alternative is known to match, so the only one of the right type needs no second validation. */
-function matchingBranches(nodes: readonly number[], value: object, run: Run): readonly number[] {
+function matchingBranches(nodes: readonly number[], value: object, run: Run): readonly (number | Trial)[] {
   const found: number[] = [];
   run.steps -= nodes.length;
   for (let at = 0; at < nodes.length; at++) {
     const first = run.nodes[nodes[at]][0];
     if (first?.keyword !== type || !first.keyword.test!(first.operand, value)) found.push(nodes[at]);
   }
-  if (found.length === 1) return found;
-  for (let at = found.length; at--; ) if (run.validate(found[at], value)) found.splice(at, 1);
-  return found;
+  return found.length === 1 ? found : found.map((node) => ({ condition: node, met: node, unmet: undefined }));
 }

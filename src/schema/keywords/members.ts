@@ -2,7 +2,6 @@
 import { isObject, memberOf, namesOf } from "../json";
 import type { Key, Keyword, Outline } from "../model";
 import { type Frame, isSelected, type Run } from "../run";
-import { addMissing } from "../shape";
 import { type Fault, fault } from "../violation";
 import { type Automaton, matches } from "./pattern";
 import { wrongSize } from "./sizes";
@@ -26,7 +25,7 @@ export const properties: Keyword<Properties> = {
   },
   select: ({ names, nodes }, key) => nodes[names.indexOf(key as string)],
   outline({ names }, outline) {
-    addMissing(outline.declared, names);
+    declare(names, outline);
     outline.listed = true;
   },
   fallback: ({ names, defaults }, name) => defaults?.[names.indexOf(name)],
@@ -34,14 +33,14 @@ export const properties: Keyword<Properties> = {
 
 /** Names that a schema speaks of, in `required` for one, without listing them in `properties`. */
 export const mentions: Keyword<readonly string[]> = {
-  outline: (names, outline) => addMissing(outline.declared, names),
+  outline: declare,
 };
 
 /** One rule for each pattern. */
 export const patternProperties: Keyword<{ automaton: Automaton; node: number }> = {
   step: stepThroughObject,
-  select: ({ automaton, node }, key, run) =>
-    typeof key === "string" && matches(automaton, key, run) ? node : undefined,
+  select: (operand, key, run) =>
+    typeof key === "string" && matches(operand.automaton, key, run) ? operand.node : undefined,
   outline: openUp,
 };
 
@@ -143,6 +142,10 @@ function stepThroughArray(operand: unknown, frame: Frame, run: Run, last: Fault 
 
 function selectAnyName(remainder: Remainder, key: Key): number | undefined {
   return typeof key === "string" ? remainder.node : undefined;
+}
+
+function declare(names: readonly string[], { declared }: Outline): void {
+  for (let at = 0; at < names.length; at++) if (!declared.includes(names[at])) declared.push(names[at]);
 }
 
 function openUp(_: unknown, outline: Outline): void {

@@ -34,15 +34,14 @@ export const pattern: Keyword<Automaton> = {
 
 export function matches(automaton: Automaton, text: string, run?: Run): boolean {
   if (run) run.steps -= text.length / charactersPerStep;
-  const { ascii, ranges, rows } = automaton;
-  let row = rows[0];
+  let row = automaton.rows[0];
   // XS finds an index by scanning from the start of the string, but its iterator keeps its place.
   for (const character of text) {
     const code = character.codePointAt(0)!;
-    const column = code < 128 ? ascii.charCodeAt(code) - tableOffset : columnOf(ranges, code);
+    const column = code < 128 ? automaton.ascii.charCodeAt(code) - tableOffset : columnOf(automaton.ranges, code);
     const state = row.charCodeAt(column) - tableOffset;
     if (state < firstState) return state === accepted;
-    row = rows[state - firstState];
+    row = automaton.rows[state - firstState];
   }
   return row.charCodeAt(0) - tableOffset === accepted;
 }
@@ -51,7 +50,7 @@ function columnOf(ranges: readonly number[], code: number): number {
   let low = 0;
   for (let high = ranges.length; high - low > 1; ) {
     const middle = (low + high) >> 1;
-    if (ranges[middle] / maxColumns < code + 1) low = middle;
+    if (ranges[middle] < (code + 1) * maxColumns) low = middle;
     else high = middle;
   }
   return ranges[low] % maxColumns;
