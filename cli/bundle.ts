@@ -25,6 +25,7 @@ const PLATFORM_MODULES = new Map([
   ["timer", "Timer as default"],
   ["time", "Time as default"],
   ["text/decoder", "TextDecoder as default"],
+  ["crypt", "Digest"],
   ["mcp-xs/native", "randomBytes"],
   ["mcp-xs/standard-io", "StandardIO as default"],
 ]);

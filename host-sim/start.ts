@@ -8,7 +8,7 @@ type App = Parameters<typeof serve>[0];
 type Transport = ReturnType<typeof http> | ReturnType<typeof stdio>;
 
 function start(app: App, transport: Transport, { token, name, heapBytes, verbose }: Settings): void {
-  if (!Array.isArray(app?.starters)) throw new Error("the app's default export must be made by defineServer({ … })");
+  if (!Array.isArray(app?.extensions)) throw new Error("the app's default export must be made by defineServer({ … })");
   serve(app, { transports: [transport], token, name, heapBytes, log: verbose ? console.error : undefined });
 }
 

@@ -53,6 +53,7 @@ export interface App extends Identity, CacheHints {
   readonly implementation: Implementation;
   readonly instructions: string | undefined;
   readonly capabilities: Readonly<Record<string, Fields>>;
+  readonly legacyCapabilities: Readonly<Record<string, Fields>>;
   readonly catalog: Catalog;
   readonly modern: Registry;
   readonly legacy: Registry;
@@ -60,7 +61,8 @@ export interface App extends Identity, CacheHints {
   readonly likelyNames: readonly string[];
   readonly allowedOrigins: readonly string[];
   readonly limits: Partial<Limits> | undefined;
-  readonly starters: readonly ((server: RunningServer) => void)[];
+  readonly extensions: readonly Extension[];
+  readonly inspectors: readonly NonNullable<Extension["inspect"]>[] | undefined;
   readonly Changes: Extension["Changes"];
 }
 
@@ -74,9 +76,10 @@ export function defineServer(definition: ServerDefinition): App {
   const { name, version, title, description, websiteUrl, icons, methods, start } = definition;
   const { tools = [], resources = [], prompts = [], later = [], allowedOrigins = [] } = definition;
   const entries = [...tools, ...resources, ...prompts];
-  const features = [...entries, ...later].map(featureOf);
+  const features = [...entries, ...later].flatMap(featuresOf);
   // Later ones replace the methods of earlier ones.
   const extensions = [...new Set<Extension>([LIFECYCLE, ...features, ...(definition.extensions ?? []), { methods, start }])];
+  const inspectors = extensions.flatMap((extension) => extension.inspect ?? []);
   const implementation = { name, version, title, description, websiteUrl, icons };
   return deepFreeze({
     ...registriesOf(extensions),
@@ -85,13 +88,15 @@ export function defineServer(definition: ServerDefinition): App {
     implementation,
     instructions: definition.instructions,
     capabilities: capabilitiesOf(extensions),
+    legacyCapabilities: capabilitiesOf(extensions.filter(({ era }) => era === undefined)),
     catalog: new DeclaredCatalog(entries),
     likelyNames: (tools[0] as { names?: readonly string[] } | undefined)?.names ?? fieldNames(),
     allowedOrigins: allowedOrigins.map(toOrigin),
     limits: definition.limits,
     ttlMs: definition.ttlMs,
     cacheScope: definition.cacheScope,
-    starters: extensions.flatMap((extension) => extension.start ?? []),
+    extensions,
+    inspectors: inspectors.length ? inspectors : undefined,
     Changes: extensions.find((extension) => extension.Changes)?.Changes,
   });
 }
@@ -111,8 +116,8 @@ function checkServer(definition: ServerDefinition): void {
   checkDefinition("defineServer: limits", definition.limits ?? {}, {}, Object.keys(DEFAULT_LIMITS));
 }
 
-function featureOf(entry: Entry): Extension {
-  if (entry?.kind) return entry.kind.extension;
+function featuresOf(entry: Entry): Extension[] {
+  if (entry?.kind) return entry.extension ? [entry.kind.extension, entry.extension] : [entry.kind.extension];
   throw new Error("defineServer: make each tool, resource and prompt with tool(), resource() or prompt()");
 }
 

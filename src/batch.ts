@@ -1,6 +1,7 @@
 // JSON-RPC batches, which only the 2025-03-26 revision has.
 import { Channel, type Outgoing } from "./channel";
 import { describe, invalidRequest, toRpcError } from "./errors";
+import { freezeGenerators } from "./freeze";
 import { elementsOf } from "./json/locate";
 import { RawJson, RawPieces, type JsonWriter } from "./json/writer";
 import { channelVersion } from "./negotiation";
@@ -13,17 +14,19 @@ export function receiveBatch(batch: Request): void {
   const { maxBatchLength } = server.limits;
   batch.forgetFields();
   if (channelVersion(channel) !== BATCHING) throw invalidRequest(`only MCP ${BATCHING} has batches`);
-  if (channel.carrier !== undefined) throw invalidRequest("a batch cannot hold a batch");
+  if (channel.origin !== channel) throw invalidRequest("a batch cannot hold a batch");
   const elements = elementsOf(batch);
   if (elements.length === 0) throw invalidRequest("the batch is empty");
   if (elements.length > maxBatchLength) {
     throw invalidRequest(`the batch has over ${maxBatchLength} messages (maxBatchLength)`, 413);
   }
-  const collector = new BatchChannel(channel, elements.length);
+  const collector = new BatchChannel(channel, elements.length + 1);
   const { byteLength } = batch.buffer;
   server.hold(byteLength);
   for (const { buffer, start, end } of elements) server.receive(collector, buffer, start, end);
   server.hold(-byteLength);
+  // The one that was counted on top. Sent from within the last handler, the replies could overflow the stack.
+  collector.post("", ACCEPTED);
 }
 
 /** Gathers the replies to a batch, and sends them as one message when the last is there. */
@@ -42,6 +45,10 @@ class BatchChannel extends Channel {
     this.replyOnly = true;
     this.unanswered = length;
     this.replies = [];
+  }
+
+  override get origin(): Channel {
+    return this.carrier;
   }
 
   override post(text: string, status: number, rest?: JsonWriter): void {
@@ -76,3 +83,5 @@ function* piecesOf(first: string, rest: JsonWriter): Generator<string> {
     rest.abandon();
   }
 }
+
+freezeGenerators(piecesOf);

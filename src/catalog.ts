@@ -11,6 +11,8 @@ export interface Entry {
   /** The same for revisions before 2026, if it differs. */
   readonly legacyListing?: string;
   readonly timeoutMs?: number;
+  /** What it needs beyond its kind's. */
+  readonly extension?: Extension;
 }
 
 /** A kind of entry. Each entry brings the methods that serve its kind, so an app without one has none of them. */

@@ -1,6 +1,6 @@
-import { describe, type RpcError } from "./errors";
+import { describe, toRpcError, type RpcError } from "./errors";
 import { weigh } from "./json/weigh";
-import { JsonWriter } from "./json/writer";
+import { JsonWriter, RawJson } from "./json/writer";
 import type { Server } from "./server";
 import { EVENT, type Mirror, type Transport } from "./transport";
 
@@ -43,6 +43,22 @@ export abstract class Channel {
     this.transport = transport;
   }
 
+  /** The transport's own channel, on which this one's messages travel. */
+  get root(): Channel {
+    return this.carrier?.root ?? this;
+  }
+
+  /** The channel that the message came in on: a batch's, for one of its messages. */
+  get origin(): Channel {
+    return this;
+  }
+
+  /** Takes the progress of a call in place of a notification. */
+  onProgress?(progress: number, total: number | undefined, message: string | undefined): void;
+
+  /** Takes a call's questions to its client in place of the revision's own way. */
+  ask?(question: unknown): Promise<unknown>;
+
   /** Drops the peer, because a message that has begun cannot be finished. */
   abstract abort(): void;
 
@@ -69,7 +85,7 @@ export abstract class Channel {
   notify(method: string, params: object | undefined, topic?: unknown): void {
     if (this.replyOnly) return;
     const { heldBytes, limits } = this.server;
-    if (this.outbox !== undefined && topic === undefined && heldBytes > limits.maxHeldBytes >> 1) return;
+    if (this.root.blocked && topic === undefined && heldBytes > limits.maxHeldBytes >> 1) return;
     this.postValue({ jsonrpc: "2.0", method, params }, EVENT, topic);
   }
 
@@ -135,6 +151,9 @@ export abstract class Channel {
       } catch (thrown) {
         this.server.log?.(`A result failed after its start was sent: ${describe(thrown)}`);
         this.abort();
+        // Where the channel lives on, the client would wait for this reply until its own time-out.
+        const { id } = rest.value as { id?: unknown };
+        if (!this.gone && id instanceof RawJson) this.refuse(toRpcError(describe(thrown)), id);
         return;
       }
     }

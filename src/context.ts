@@ -9,6 +9,13 @@ export interface Context {
   readonly cancelled: boolean;
 
   /**
+   * Whether the client declared a capability.
+   *
+   * @example if (context.clientDeclares("elicitation")) await elicit(context, confirm);
+   */
+  clientDeclares(...path: string[]): boolean;
+
+  /**
    * Reports progress, if the client asked for it. A report that is no higher than the last is left out.
    *
    * @example context.progress(3, 10, "Zone 3");

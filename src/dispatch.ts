@@ -1,6 +1,5 @@
 // JSON-RPC: from a message's bytes to its handler.
 import { receiveBatch } from "./batch";
-import { Calls } from "./calls";
 import type { Channel } from "./channel";
 import { describe, invalidParams, invalidRequest, METHOD_NOT_FOUND, quote, RpcError } from "./errors";
 import { isFields, type Fields } from "./message";
@@ -59,9 +58,10 @@ function run(request: Request): void {
     // Older clients give up on any status but 200.
     throw new RpcError(METHOD_NOT_FOUND, `Method not found: ${quote(method)}`, undefined, modern ? 404 : 200);
   }
+  if (server.app.inspectors !== undefined) for (const inspect of server.app.inspectors) inspect(request);
   const outcome = handle(request);
   if (typeof outcome === "string") request.reply(outcome);
-  else if (outcome instanceof Promise) (server.calls ??= server.service(Calls)).track(request, outcome);
+  else if (outcome instanceof Promise) server.pendingCalls().track(request, outcome);
   else if (outcome !== undefined) {
     request.forgetFields();
     request.reply(outcome);
@@ -77,7 +77,7 @@ function accept(message: Request, kind: number): void {
     if (kind === RESPONSE) server.onResponse?.(message);
     else {
       const outcome = server.app.notifications.get(message.method)?.(message);
-      if (outcome instanceof Promise) (server.calls ??= server.service(Calls)).track(message, outcome);
+      if (outcome instanceof Promise) server.pendingCalls().track(message, outcome);
     }
     message.record("accepted");
   } catch (thrown) {

@@ -51,6 +51,10 @@ export function outOfRoom(): RpcError {
   return busy("other requests hold the device's memory (maxHeldBytes)");
 }
 
+export function missingCapability(requiredCapabilities: object): RpcError {
+  return new RpcError(MISSING_CAPABILITY, "Missing required client capability", { requiredCapabilities }, 400);
+}
+
 /** A peer's text, short and escaped, for a message or a log line. */
 export function quote(text: string): string {
   return JSON.stringify(text.length > 80 ? `${text.slice(0, 80)}...` : text);

@@ -19,6 +19,8 @@ export interface Extension {
   /** An id such as "com.example/pump", to be advertised under `capabilities.extensions` with `settings`. */
   readonly id?: string;
   readonly settings?: Fields;
+  /** Set if only clients of the 2026 revision are told of it. */
+  readonly era?: "modern";
   readonly methods?: readonly Method[];
   /** Server capabilities to advertise, such as `{ logging: {} }`. */
   readonly capabilities?: Readonly<Record<string, Fields>>;
@@ -26,14 +28,25 @@ export interface Extension {
   readonly refinements?: Readonly<Record<string, Fields>>;
   /** Runs when the server starts. */
   start?(server: RunningServer): void;
+  /** Sees each request before its handler does, and may throw to refuse it. */
+  inspect?(request: Request): void;
+  /** Adds a list of subjects, under `field`, to the filter of `subscriptions/listen`. */
+  readonly subscription?: {
+    readonly field: string;
+    readonly method: string;
+    /** The subjects that the client may hear of. */
+    accept(request: Request, subjects: readonly string[]): readonly string[];
+  };
   /** The service behind `server.add`, `remove` and `resourceUpdated`. */
   readonly Changes?: ServiceClass<ChangeService>;
 }
 
 export interface ChangeService extends Service {
   add(entry: Entry): void;
-  remove(entry: Entry): void;
+  remove(entry: Entry): boolean;
   resourceUpdated(uri: string): void;
+  /** Tells those who listen for a notification. `params` runs when it is sent; returning nothing withdraws it. */
+  publish(method: string, subject?: string, params?: () => Fields | undefined): void;
   /** Sends an older client's notifications on this channel from now on. Throws if there is no room. */
   attach(channel: Channel): void;
 }

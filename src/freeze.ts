@@ -11,3 +11,8 @@ export function deepFreeze<T>(value: T): T {
   }
   return value;
 }
+
+/** The linker freezes the prototypes of classes, but not those of generators, which would cost RAM. */
+export function freezeGenerators(...generators: { prototype: unknown }[]): void {
+  for (const generator of generators) Object.freeze(generator.prototype);
+}

@@ -1,5 +1,4 @@
 // The methods that every server has.
-import { isOn } from "./calls";
 import { invalidParams, invalidRequest } from "./errors";
 import type { Extension } from "./extension";
 import { deepFreeze } from "./freeze";
@@ -13,14 +12,14 @@ const INITIALIZE_NAMES = fieldNames("protocolVersion", "capabilities", ...CAPABI
 
 function initialize(request: Request): Fields {
   const { server, channel } = request;
-  if (channel.carrier !== undefined) throw invalidRequest("initialize cannot be part of a batch");
+  if (channel.origin !== channel) throw invalidRequest("initialize cannot be part of a batch");
   const { protocolVersion: asked = NEWEST_LEGACY, capabilities } = request.fields(INITIALIZE_NAMES);
   if (typeof asked !== "string") throw invalidParams('"protocolVersion" must be a string');
   const protocolVersion = LEGACY_VERSIONS.includes(asked) ? asked : NEWEST_LEGACY;
   channel.session = (server.sessions ??= new Sessions()).begin(protocolVersion, capabilities);
   const { app, name } = server;
   const serverInfo = { ...app.implementation, name };
-  return { protocolVersion, capabilities: app.capabilities, serverInfo, instructions: app.instructions };
+  return { protocolVersion, capabilities: app.legacyCapabilities, serverInfo, instructions: app.instructions };
 }
 
 function discover(request: Request): Fields {
@@ -33,12 +32,12 @@ function discover(request: Request): Fields {
 function cancel(notification: Request): undefined {
   const { server, channel, session } = notification;
   const id = notification.identifier("params", "requestId");
-  const calls = (server.calls?.list ?? []).filter(({ request }) => {
+  const calls = (server.calls?.list ?? []).filter((request) => {
     if (request.id !== id || request.ended) return false;
     // Ids are unique only within one client. Over HTTP a 2026 client cancels by closing, and has no session.
-    return isOn(request, channel) || (!channel.shared && isSameClient(request, channel.caller, session));
+    return request.channel.root === channel.root || (!channel.shared && isSameClient(request, channel.caller, session));
   });
-  if (calls.length === 1) calls[0].request.cancel();
+  if (calls.length === 1) calls[0].cancel();
 }
 
 function isSameClient(request: Request, caller: string | undefined, session: string | undefined): boolean {

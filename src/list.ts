@@ -1,6 +1,7 @@
 import type { Entry } from "./catalog";
 import { encodeText } from "./engine";
 import { invalidParams } from "./errors";
+import { freezeGenerators } from "./freeze";
 import { LazyArray, RawJson } from "./json/writer";
 import { fieldNames, type Fields } from "./message";
 import type { Request } from "./request";
@@ -65,3 +66,5 @@ function* page(entries: Iterable<Entry>, from: string | undefined, until: string
 function* listings(entries: Iterable<Entry>, modern: boolean): Generator<RawJson> {
   for (const entry of entries) yield new RawJson(modern ? entry.listing : (entry.legacyListing ?? entry.listing));
 }
+
+freezeGenerators(page, listings);

@@ -27,8 +27,8 @@ const MAX_ID_CHARS = 256;
 export class Message implements Span {
   declare readonly server: Server;
   declare buffer: ArrayBuffer;
-  declare readonly start: number;
-  declare readonly end: number;
+  declare start: number;
+  declare end: number;
   /** About how many JSON values have been made of it. */
   declare values: number;
   declare params: Fields | undefined;
@@ -40,6 +40,11 @@ export class Message implements Span {
     this.buffer = buffer;
     this.start = start;
     this.end = end;
+  }
+
+  /** About what the values taken from it hold. */
+  get weight(): number {
+    return this.end - this.start + this.values * (VALUE_BYTES >> 1);
   }
 
   /** Checks the message against the limits and parses it, keeping the names that the last message needed. */
@@ -82,6 +87,11 @@ export class Message implements Span {
     return readOpenJson(span, limits.maxValues, this);
   }
 
+  /** False if the message surely lacks a name. One native search, where `has` walks the message. */
+  mayMention(name: string): boolean {
+    return this.text === undefined || this.text.includes(name) || this.text.includes("\\u00");
+  }
+
   /** Whether there is a value at a path. */
   has(...path: string[]): boolean {
     return locate(this, path) !== undefined;
@@ -114,6 +124,13 @@ export class Message implements Span {
     const written = this.identifier("id");
     if (written !== undefined) return written;
     throw invalidRequest(`"id" must be an integer or a string of at most ${MAX_ID_CHARS} bytes`);
+  }
+
+  /** Frees the whole message, for a request that stays open for long. */
+  forgetBytes(): void {
+    this.forgetFields();
+    this.buffer = new ArrayBuffer(0);
+    this.start = this.end = this.values = 0;
   }
 
   /** Frees the text and the parsed fields. They can be had again from the bytes. */

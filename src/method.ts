@@ -4,7 +4,7 @@ import { describe, invalidParams } from "./errors";
 import type { Method } from "./extension";
 import { deepFreeze } from "./freeze";
 import { fieldNames, isFields, type Fields } from "./message";
-import type { Request } from "./request";
+import { whenSettled, type Request } from "./request";
 import { compileSchema, readValue, type FromSchema, type JsonSchema, type Schema } from "./schema/index";
 import type { NoArguments } from "./tool";
 
@@ -50,7 +50,7 @@ function runMethod(own: OwnMethod, request: Request): Fields | Promise<Fields> {
     throw invalidParams(describe(violation));
   }
   const outcome = own.run(params as never, request);
-  return outcome instanceof Promise ? outcome.then(toResult) : toResult(outcome);
+  return whenSettled(outcome, toResult);
 }
 
 function toResult(value: unknown = {}): Fields {

@@ -38,3 +38,12 @@ declare module "mcp-xs/standard-io" {
     close(): void;
   }
 }
+
+/** The SDK's native digests. The desktop hosts have only SHA-256. */
+declare module "crypt" {
+  export class Digest {
+    constructor(type: "SHA256");
+    write(bytes: ArrayBuffer | Uint8Array): void;
+    close(): ArrayBuffer;
+  }
+}

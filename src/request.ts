@@ -1,3 +1,4 @@
+import Time from "time";
 import Timer from "timer";
 import type { Channel } from "./channel";
 import type { Context } from "./context";
@@ -12,9 +13,14 @@ export type Result = Fields | string;
 
 export function ignore(): void {}
 
+/** Applies a function to a value, or to what it settles to. A value that is ready stays synchronous. */
+export function whenSettled<T, U>(value: T | Promise<T>, use: (value: T) => U): U | Promise<U> {
+  return value instanceof Promise ? value.then(use) : use(value);
+}
+
 /** One message on its way from a channel to its answer. Handlers know it as their context. */
 export class Request extends Message implements Context {
-  declare readonly channel: Channel;
+  declare channel: Channel;
   /** The id as it was written. */
   declare id: string | undefined;
   declare method: string;
@@ -25,6 +31,11 @@ export class Request extends Message implements Context {
   declare target: { readonly key: string; readonly timeoutMs?: number } | undefined;
   /** Set once the exchange has ended, with or without a reply. */
   declare ended: boolean | undefined;
+  /** The time that its handler has, and when that began. */
+  declare allowedMs: number | undefined;
+  declare allowedAt: number;
+  /** The memory that is counted against it while its handler runs on. */
+  declare heldBytes: number;
   declare private stopped: boolean | undefined;
   declare private listeners: (() => void)[] | undefined;
   declare private progressToken: RawJson | null | undefined;
@@ -39,8 +50,7 @@ export class Request extends Message implements Context {
     return this.stopped === true;
   }
 
-  /** Whether the client declared the capability at a path, such as ("elicitation", "url"). */
-  declares(...path: string[]): boolean {
+  clientDeclares(...path: string[]): boolean {
     if (this.protocolVersion !== MODERN) return sessionDeclares(this.session, path.join("."));
     return this.has("params", "_meta", CAPABILITIES_KEY, ...path);
   }
@@ -52,6 +62,13 @@ export class Request extends Message implements Context {
     this.server.calls?.admit(this);
   }
 
+  /** Gives the handler this much time from now. */
+  allow(ms: number): void {
+    this.allowedMs = ms;
+    this.allowedAt = Time.ticks;
+    this.server.pollIn(ms);
+  }
+
   reply(result: Result): void {
     if (this.ended) return;
     const { server, id } = this;
@@ -61,7 +78,7 @@ export class Request extends Message implements Context {
     } else {
       try {
         if (modern) {
-          const _meta = { ...(result._meta as Fields), [SERVER_INFO_KEY]: new RawJson(server.info) };
+          const _meta = { [SERVER_INFO_KEY]: new RawJson(server.info), ...(result._meta as Fields) };
           result = { resultType: "complete", ...result, _meta };
         }
         this.channel.postValue({ jsonrpc: "2.0", id: new RawJson(id!), result }, 200);
@@ -112,13 +129,14 @@ export class Request extends Message implements Context {
 
   progress(progress: number, total?: number, message?: string): void {
     if (this.ended || !(progress > (this.lastProgress ?? -Infinity)) || progress === Infinity) return;
+    this.lastProgress = progress;
+    if (this.channel.onProgress) return this.channel.onProgress(progress, total, message);
     if (this.progressToken === undefined) {
       const written = this.identifier("params", "_meta", "progressToken");
       this.progressToken = written === undefined ? null : new RawJson(written);
     }
     const progressToken = this.progressToken;
     if (progressToken === null) return;
-    this.lastProgress = progress;
     this.channel.notify("notifications/progress", { progressToken, progress, total, message }, progressToken);
   }
 

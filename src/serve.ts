@@ -24,8 +24,8 @@ export interface RunningServer {
   readonly limits: Limits;
   /** Serves a tool, resource or prompt, in place of any of the same name. Needs `mcp-xs/changes`. */
   add(entry: Entry): void;
-  /** Stops serving a tool, resource or prompt. Needs `mcp-xs/changes`. */
-  remove(entry: Entry): void;
+  /** Stops serving a tool, resource or prompt, and says whether it was served. Needs `mcp-xs/changes`. */
+  remove(entry: Entry): boolean;
   /** Tells the clients that subscribed to a resource to read it again. Needs `mcp-xs/changes`. */
   resourceUpdated(uri: string): void;
   /** Ends every stream and call, and closes the transports. */
@@ -45,7 +45,7 @@ export function serve(app: App, options: ServeOptions): RunningServer {
   const server = new Server(app, options);
   try {
     for (const transport of options.transports) transport.open(server);
-    for (const start of app.starters) start(server);
+    for (const extension of app.extensions) extension.start?.(server);
   } catch (thrown) {
     server.close();
     throw thrown;

@@ -1,7 +1,7 @@
 import Time from "time";
 import Timer from "timer";
 import { describeServer, type App } from "./app";
-import type { Calls } from "./calls";
+import { Calls } from "./calls";
 import type { Catalog, Entry } from "./catalog";
 import type { Channel } from "./channel";
 import { receive } from "./dispatch";
@@ -17,6 +17,8 @@ import { elapsed, type Transport } from "./transport";
 export interface Service {
   /** As a transport's `poll`. */
   poll?(now: number): number;
+  /** Someone waits for memory: free what is kept only for convenience. */
+  shed?(): void;
   hangUp?(channel: Channel): void;
   endSession?(session: string): void;
   close?(): void;
@@ -98,6 +100,10 @@ export class Server implements RunningServer {
     return service;
   }
 
+  pendingCalls(): Calls {
+    return (this.calls ??= this.service(Calls));
+  }
+
   /** A service, if it has been used. */
   started<S extends Service>(Class: ServiceClass<S>): S | undefined {
     return this.services?.find((service): service is S => service instanceof Class);
@@ -127,8 +133,8 @@ export class Server implements RunningServer {
     this.changes().add(entry);
   }
 
-  remove(entry: Entry): void {
-    this.changes().remove(entry);
+  remove(entry: Entry): boolean {
+    return this.changes().remove(entry);
   }
 
   resourceUpdated(uri: string): void {
@@ -154,6 +160,7 @@ export class Server implements RunningServer {
   private poll(): void {
     const now = Time.ticks;
     this.timer = undefined;
+    if (this.starved) for (const service of this.services ?? []) service.shed?.();
     this.starved = false;
     let next = Infinity;
     for (const service of [...(this.services ?? [])]) next = Math.min(next, service.poll?.(now) ?? Infinity);

@@ -3,6 +3,7 @@ import { Console } from "node:console";
 import { randomFillSync } from "node:crypto";
 
 export { TextDecoder } from "node:util";
+export { Digest } from "./digest";
 export { Listener } from "./listener";
 export { StandardIO } from "./standard-io";
 export { TCP } from "./tcp";

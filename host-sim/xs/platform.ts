@@ -1,4 +1,5 @@
 // A board's modules and globals on the XS host, made of the natives that machine/natives.c defines.
+import type { Digest as DigestClass } from "crypt";
 import type StandardIOClass from "mcp-xs/standard-io";
 import type TCPClass from "embedded:io/socket/tcp";
 import type TextDecoderClass from "text/decoder";
@@ -6,6 +7,7 @@ import type TimeObject from "time";
 import type TimerClass from "timer";
 
 declare const mcpXsHost: {
+  Digest: typeof DigestClass;
   TCP: typeof TCPClass & (new () => TCPClass);
   Listener: new (options: object) => { readInto(blank: TCPClass): TCPClass | undefined };
   StandardIO: typeof StandardIOClass;
@@ -19,7 +21,7 @@ declare const mcpXsHost: {
   };
 };
 
-export const { TCP, StandardIO, TextDecoder, Time, Timer } = mcpXsHost;
+export const { Digest, TCP, StandardIO, TextDecoder, Time, Timer } = mcpXsHost;
 export const { randomBytes } = mcpXsHost.system;
 const { trace, base64 } = mcpXsHost.system;
 

@@ -1,5 +1,6 @@
 // The inside of a JSON string, a bounded piece at a time.
 import { encodeBase64 } from "../engine";
+import { freezeGenerators } from "../freeze";
 
 /** Binary data. It is sent as base64. */
 export type Bytes = ArrayBuffer | Uint8Array;
@@ -47,3 +48,5 @@ export function isBytes(value: unknown): value is Bytes {
 export function isStream(value: unknown): value is IterableIterator<string | Bytes> {
   return typeof (value as Iterator<unknown> | undefined)?.next === "function";
 }
+
+freezeGenerators(slices, stringPieces);

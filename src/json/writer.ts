@@ -1,3 +1,4 @@
+import { freezeGenerators } from "../freeze";
 import { isBytes, isStream, slices, stringPieces } from "./strings";
 
 /** JSON text that is written as it is. */
@@ -154,3 +155,5 @@ export function* jsonPieces(value: unknown, pieceChars: number): Generator<strin
 export function toJson(value: unknown): string {
   return new JsonWriter(value, 1 << 30).next();
 }
+
+freezeGenerators(jsonPieces);

@@ -27,6 +27,7 @@ static void construct(txMachine* the, txCallback constructor) {
 constructor(xs_tcp_constructor, "TCP")
 constructor(xs_listener_constructor, "Listener")
 constructor(xs_standard_io_constructor, "StandardIO")
+constructor(xs_digest_constructor, "Digest")
 guarded(xs_textdecoder, "TextDecoder")
 guarded(xs_timer_set, "Timer")
 guarded(xs_timer_repeat, "Timer")
@@ -38,7 +39,7 @@ Native xs_tcp_close, xs_tcp_read, xs_tcp_write, xs_tcp_get_remoteAddress, xs_tcp
   xs_tcp_set_format, xs_listener_close_, xs_listener_read, xs_listener_get_port, xs_standard_io_close,
   xs_standard_io_read, xs_standard_io_write, xs_textdecoder_decode, xs_textdecoder_get_encoding,
   xs_textdecoder_get_fatal, xs_textdecoder_get_ignoreBOM, xs_timer_schedule, xs_timer_clear, xs_timer_delay,
-  xs_time_delta, xs_trace, xs_base64_encode;
+  xs_time_delta, xs_trace, xs_base64_encode, xs_digest_write, xs_digest_close;
 
 typedef struct {
   const char* name;
@@ -76,6 +77,7 @@ static const Class classes[] = {
     {"fatal", .get = xs_textdecoder_get_fatal},
     {"ignoreBOM", .get = xs_textdecoder_get_ignoreBOM},
   }},
+  {"Digest", xs_digest_constructor_guarded, {{"write", xs_digest_write}, {"close", xs_digest_close}}},
   {"Timer", NULL, {
     {"set", xs_timer_set_guarded},
     {"repeat", xs_timer_repeat_guarded},

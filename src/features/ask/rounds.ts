@@ -1,0 +1,91 @@
+// Asking a 2026 client: the call ends with `input_required`, and the client calls again with its answers.
+// The handler then runs from its start, and each question that has an answer by now returns it.
+import Timer from "timer";
+import { encodeText } from "../../engine";
+import { invalidParams, toRpcError } from "../../errors";
+import { JsonCursor, OPEN_OBJECT, textOf, type Span } from "../../json/cursor";
+import { locate } from "../../json/locate";
+import type { Request } from "../../request";
+import type { Question } from "./question";
+import { StateSigner } from "./request-state";
+
+const ASKING_METHODS: readonly string[] = Object.freeze(["tools/call", "prompts/get", "resources/read"]);
+
+/** One run of a handler. */
+export class Round {
+  declare private readonly request: Request;
+  /** The answers of earlier rounds and those of this one, each a JSON object. */
+  declare private sources: Span[] | undefined;
+  /** The answers that the handler has used, as members of a JSON object. */
+  declare private readonly used: [string, Span][];
+  declare private readonly open: Map<string, object>;
+
+  constructor(request: Request) {
+    if (!ASKING_METHODS.includes(request.method)) throw new Error("only a tool, a prompt or a resource can ask");
+    this.request = request;
+    this.used = [];
+    this.open = new Map();
+  }
+
+  ask(question: Question): Promise<unknown> {
+    // From a job of its own, since checking the state takes more stack than a handler has left.
+    return Promise.resolve(question).then((asked) => this.answer(asked));
+  }
+
+  private answer(question: Question): unknown {
+    const { key, method, params } = question;
+    try {
+      for (const source of (this.sources ??= this.readSources())) {
+        const result = locate(source, [key]);
+        if (result === undefined) continue;
+        this.used.push([key, result]);
+        return question.read(result, this.request);
+      }
+      // Questions that are asked together go out together.
+      if (this.open.size === 0) Timer.set(() => this.end(() => this.requireInput()));
+      this.open.set(key, { method, params });
+    } catch (thrown) {
+      this.end(() => this.request.fail(toRpcError(thrown)));
+    }
+    // This run stops here. A rejection could be caught, and the handler would act before the user has answered.
+    return new Promise(() => {});
+  }
+
+  private readSources(): Span[] {
+    const { request } = this;
+    const sources: Span[] = [];
+    const state = request.read("params", "requestState");
+    if (state !== undefined) {
+      const buffer = encodeText(request.server.service(StateSigner).verify(request, state));
+      sources.push({ buffer, start: 0, end: buffer.byteLength });
+    }
+    const responses = locate(request, ["params", "inputResponses"]);
+    if (responses === undefined) return sources;
+    if (new JsonCursor(responses).next() !== OPEN_OBJECT) throw invalidParams('"inputResponses" must be an object');
+    return [...sources, responses];
+  }
+
+  private requireInput(): void {
+    const { request, used, open } = this;
+    const most = request.server.limits.maxBodyBytes >> 1;
+    if (used.reduce((bytes, [, { start, end }]) => bytes + end - start, 0) > most) {
+      throw invalidParams(`the answers so far are over ${most} bytes, half of maxBodyBytes`);
+    }
+    const answers = `{${used.map(([key, result]) => `${JSON.stringify(key)}:${textOf(result)}`).join(",")}}`;
+    const requestState = request.server.service(StateSigner).sign(request, answers);
+    request.reply({ resultType: "input_required", inputRequests: open, requestState });
+  }
+
+  private end(answer: () => void): void {
+    const { request } = this;
+    // The handler may have finished without waiting for the answer, or become a task.
+    if (request.ended || request.channel.ask) return;
+    try {
+      answer();
+    } catch (thrown) {
+      request.fail(thrown);
+    }
+    request.stop();
+    request.server.calls?.remove(request);
+  }
+}

@@ -1,0 +1,157 @@
+import Time from "time";
+import type { Entry } from "../../catalog";
+import type { Channel } from "../../channel";
+import { invalidParams } from "../../errors";
+import type { ChangeService } from "../../extension";
+import type { Fields } from "../../message";
+import type { Server } from "../../server";
+import { elapsed } from "../../transport";
+import { Streams } from "../streams";
+import { ChangingCatalog } from "./changing-catalog";
+import { listChanged, Listener, RESOURCE_UPDATED, topicOf } from "./listener";
+import { bytesOf, SessionTopics } from "./session-topics";
+
+export const LISTS: readonly string[] = Object.freeze(["tools", "resources", "prompts"]);
+
+/** The least time between two rounds of notifications. Changes within it are sent as one. */
+const ROUND_MS = 50;
+
+interface Open {
+  readonly listener: Listener;
+  readonly bytes: number;
+  /** Set for an older client, which has one stream for its session. */
+  readonly legacy?: { readonly session: string | undefined };
+}
+
+/** Who listens for what, and what has changed. */
+export class Changes implements ChangeService {
+  declare private readonly server: Server;
+  declare private readonly catalog: ChangingCatalog;
+  declare private readonly topics: SessionTopics;
+  declare private open: Open[];
+  declare private lastRound: number | undefined;
+  declare private anyDue: boolean;
+
+  constructor(server: Server) {
+    this.server = server;
+    server.catalog = this.catalog = new ChangingCatalog(server.catalog);
+    this.topics = new SessionTopics(server);
+    this.open = [];
+    this.anyDue = false;
+  }
+
+  add(entry: Entry): void {
+    const { capability } = entry.kind;
+    if (!this.server.app.capabilities[capability]) {
+      throw new Error(`The app has no ${capability}, so list "${entry.key}" under \`later\` in defineServer`);
+    }
+    this.put(entry, entry);
+  }
+
+  remove(entry: Entry): boolean {
+    return this.put(entry, undefined);
+  }
+
+  resourceUpdated(uri: string): void {
+    if (this.open.length) this.publish(RESOURCE_UPDATED, uri, () => ({ uri }));
+  }
+
+  publish(method: string, subject?: string, params?: () => Fields | undefined): void {
+    const topic = topicOf(method, subject);
+    const wasDue = this.anyDue;
+    for (const { listener } of this.open) if (listener.offer(topic, params)) this.anyDue = true;
+    if (this.anyDue && !wasDue) this.server.pollIn(0);
+  }
+
+  attach(channel: Channel): void {
+    const { session } = channel;
+    // A client that opens a second stream has lost its first.
+    for (const { listener, legacy } of [...this.open]) {
+      const same = listener.channel === channel || (session !== undefined && legacy?.session === session);
+      if (legacy && same) this.drop(listener).end();
+    }
+    if (!channel.shared) this.server.service(Streams).hold(channel);
+    const wants = (topic: string): boolean =>
+      topic.startsWith(RESOURCE_UPDATED)
+        ? this.topics.has(session, topic)
+        : LISTS.some((list) => topic === topicOf(listChanged(list)));
+    const listener = new Listener(channel, undefined, wants, () => channel.shared || channel.post("", 200));
+    this.open.push({ listener, bytes: 0, legacy: { session } });
+    if (!this.topics.isOlderThanBoot(session)) return;
+    // The reboot may have brought new firmware.
+    for (const list of LISTS) if (this.server.app.capabilities[list]) listener.offer(topicOf(listChanged(list)), undefined);
+    this.anyDue = true;
+    this.server.pollIn(0);
+  }
+
+  isAttached(channel: Channel): boolean {
+    return this.open.some(({ listener, legacy }) => legacy && listener.channel === channel);
+  }
+
+  /** Starts a 2026 client's stream. Throws if there is no room. */
+  listen(listener: Listener, topics: readonly string[]): void {
+    const bytes = bytesOf(topics);
+    this.makeRoom(bytes, null);
+    this.server.service(Streams).hold(listener.channel);
+    this.open.push({ listener, bytes });
+  }
+
+  drop(listener: Listener): Listener {
+    const at = this.open.findIndex((open) => open.listener === listener);
+    if (at < 0) return listener;
+    const [{ legacy }] = this.open.splice(at, 1);
+    if (!legacy || !listener.channel.shared) this.server.service(Streams).release(listener.channel);
+    return listener;
+  }
+
+  subscribe(session: string | undefined, uri: string, wanted: boolean): void {
+    const topic = topicOf(RESOURCE_UPDATED, uri);
+    const grows = this.topics.has(session, topic) !== wanted && wanted !== this.topics.isOlderThanBoot(session);
+    if (grows) this.makeRoom(bytesOf([topic]), session);
+    this.topics.set(session, topic, wanted);
+  }
+
+  poll(now: number): number {
+    if (!this.anyDue) return Infinity;
+    const since = this.lastRound === undefined ? ROUND_MS : elapsed(this.lastRound, now);
+    if (since >= 0 && since < ROUND_MS) return ROUND_MS - since;
+    this.lastRound = Time.ticks;
+    this.anyDue = false;
+    for (const { listener } of [...this.open]) if (!listener.flush()) this.anyDue = true;
+    return this.anyDue ? ROUND_MS : Infinity;
+  }
+
+  hangUp(channel: Channel): void {
+    this.open = this.open.filter(({ listener }) => listener.channel.root !== channel);
+  }
+
+  endSession(session: string): void {
+    this.topics.forget(session);
+    for (const { listener, legacy } of [...this.open]) if (legacy?.session === session) this.drop(listener).end();
+  }
+
+  close(): void {
+    for (const { listener } of [...this.open]) {
+      listener.flush();
+      this.drop(listener).end();
+    }
+  }
+
+  private put({ kind, key }: Entry, entry: Entry | undefined): boolean {
+    const changed = this.catalog.set(kind.list, key, entry);
+    if (changed) this.publish(listChanged(kind.capability));
+    return changed;
+  }
+
+  private makeRoom(bytes: number, asking: string | undefined | null): void {
+    const most = this.server.limits.maxSubscriptionBytes;
+    const inUse = (session: string | undefined): boolean =>
+      session === asking || this.open.some(({ legacy }) => legacy !== undefined && legacy.session === session);
+    const streams = this.open.reduce((sum, open) => sum + open.bytes, bytes);
+    while (streams + this.topics.bytes > most) {
+      if (streams > most || !this.topics.forgetOne(inUse)) {
+        throw invalidParams(`subscriptions would hold over ${most} bytes (maxSubscriptionBytes)`);
+      }
+    }
+  }
+}

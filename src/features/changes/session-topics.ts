@@ -1,0 +1,56 @@
+import type { Server } from "../../server";
+
+const TOPIC_BYTES = 64;
+
+export function bytesOf(topics: Iterable<string>): number {
+  let bytes = TOPIC_BYTES * 2;
+  for (const topic of topics) bytes += TOPIC_BYTES + topic.length;
+  return bytes;
+}
+
+/**
+ * The resources that older clients have subscribed to. What a session from before a reboot subscribed to is lost,
+ * and its client does not know to ask again, so it is told of every resource until it unsubscribes from one.
+ */
+export class SessionTopics {
+  declare private readonly server: Server;
+  /** For each session, the topics on which it differs from how it started. The least recently changed is first. */
+  declare private readonly sessions: Map<string | undefined, string[]>;
+
+  constructor(server: Server) {
+    this.server = server;
+    this.sessions = new Map();
+  }
+
+  get bytes(): number {
+    let bytes = 0;
+    for (const topics of this.sessions.values()) bytes += bytesOf(topics);
+    return bytes;
+  }
+
+  isOlderThanBoot(session: string | undefined): boolean {
+    return session !== undefined && !this.server.sessions?.isOfThisBoot(session);
+  }
+
+  has(session: string | undefined, topic: string): boolean {
+    return (this.sessions.get(session)?.includes(topic) ?? false) !== this.isOlderThanBoot(session);
+  }
+
+  set(session: string | undefined, topic: string, wanted: boolean): void {
+    if (this.has(session, topic) === wanted) return;
+    const before = this.sessions.get(session) ?? [];
+    const topics = before.includes(topic) ? before.filter((other) => other !== topic) : [...before, topic];
+    this.sessions.delete(session);
+    if (topics.length) this.sessions.set(session, topics);
+  }
+
+  forget(session: string | undefined): void {
+    this.sessions.delete(session);
+  }
+
+  /** Forgets the oldest session that is not in use, since clients seldom end theirs. Returns whether there was one. */
+  forgetOne(inUse: (session: string | undefined) => boolean): boolean {
+    for (const session of this.sessions.keys()) if (!inUse(session)) return this.sessions.delete(session);
+    return false;
+  }
+}
