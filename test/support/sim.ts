@@ -60,11 +60,13 @@ export interface StdioSim extends Running {
   end(): void;
 }
 
-/** The one place that says what is run. */
+/** The one place that says what is run. With MCP_XS_PRELOADED set, XS is a program that the Moddable SDK preloaded. */
 export function simCommand({ app, engine = "xs", args = [], env = {} }: SimOptions = {}): Command {
+  const preloaded = engine === "xs" && (env.MCP_XS_PRELOADED ?? process.env.MCP_XS_PRELOADED);
+  const script = preloaded ? ["--import=tsx", `${root}scripts/sdk/sim.ts`] : [`${root}scripts/bootstrap-start.js`];
   return {
     command: process.execPath,
-    args: [`${root}scripts/bootstrap-start.js`, ...(app ? [app] : []), "--engine", engine, ...args],
+    args: [...script, ...(app ? [app] : []), "--engine", engine, ...args],
     env: { ...(process.env as Record<string, string>), MCP_XS_TOKEN: "", INIT_CWD: root, ...env },
     cwd: root,
   };
