@@ -5,8 +5,17 @@ import type { Request, Result } from "./request";
 import type { Server, Service } from "./server";
 import { elapsed } from "./transport";
 
+/** Makes the result from what a handler returned or threw. What it throws becomes a JSON-RPC error. */
+export type Conversion = (request: Request, value: unknown) => Result;
+
+const asResult: Conversion = (_, value) => value as Result;
+
+const rethrow: Conversion = (_, thrown) => {
+  throw thrown;
+};
+
 function bytesOf(request: Request): number {
-  return CALL_BYTES + request.buffer.byteLength + request.weight;
+  return CALL_BYTES + (request.end - request.start) + request.weight;
 }
 
 /**
@@ -38,25 +47,31 @@ export class Calls implements Service {
     throw busy(`${this.list.length} calls are in progress (maxCalls, maxCallBytes)`);
   }
 
-  /** Keeps a request until its handler settles. */
-  track(request: Request, outcome: Promise<Result>): void {
+  /**
+   * Keeps a request until its handler settles, and then answers it with what `toResult` or `toFailure` returns.
+   * They are not chained on beforehand, because each promise in a chain holds about 500 bytes while it waits.
+   */
+  track(request: Request, outcome: Promise<unknown>, toResult = asResult, toFailure = rethrow): void {
     if (request.allowedMs === undefined) request.allow(request.target?.timeoutMs ?? this.server.limits.callMs);
     this.add(request);
     outcome.then(
-      (result) => {
-        this.remove(request);
-        request.reply(result);
-      },
-      (thrown) => {
-        this.remove(request);
-        request.fail(thrown);
-      },
+      (value) => this.settle(request, toResult, value),
+      (thrown) => this.settle(request, toFailure, thrown),
     );
+  }
+
+  private settle(request: Request, convert: Conversion, value: unknown): void {
+    this.remove(request);
+    try {
+      if (!request.ended) request.reply(convert(request, value));
+    } catch (thrown) {
+      request.fail(thrown);
+    }
   }
 
   /** Keeps a request until it is removed. It has no deadline unless it was allowed a time. */
   add(request: Request): void {
-    request.forgetFields();
+    request.shrink();
     request.heldBytes = bytesOf(request);
     this.list.push(request);
     this.server.hold(request.heldBytes);

@@ -68,17 +68,16 @@ export abstract class Channel {
   /** Sends a message, with `rest` if `text` is only its start. It replaces a waiting one of the same `topic`. */
   post(text: string, status: number, rest?: JsonWriter, topic?: unknown): void {
     if (this.blocked || this.outbox !== undefined || rest !== undefined) {
-      this.enqueue({ text, rest, status, topic, heldBytes: 0 });
-    } else if (!this.transport.send(this, text, false, status)) {
-      this.blocked = true;
+      return this.enqueue({ text, rest, status, topic, heldBytes: 0 });
     }
+    if (!this.transport.send(this, text, false, status)) this.blocked = true;
   }
 
   /** Sends a value as JSON. Throws, with nothing sent, if its first piece cannot be written. */
   postValue(value: unknown, status: number, topic?: unknown): void {
     const writer = new JsonWriter(value, this.server.limits.pieceChars);
     const text = writer.next();
-    this.post(text, status, writer.done ? undefined : writer, topic);
+    return this.post(text, status, writer.done ? undefined : writer, topic);
   }
 
   /** Sends a notification. For a peer that is behind, the newest of a topic is kept; those of none may be dropped. */
@@ -86,7 +85,7 @@ export abstract class Channel {
     if (this.replyOnly) return;
     const { heldBytes, limits } = this.server;
     if (this.root.blocked && topic === undefined && heldBytes > limits.maxHeldBytes >> 1) return;
-    this.postValue({ jsonrpc: "2.0", method, params }, EVENT, topic);
+    return this.postValue({ jsonrpc: "2.0", method, params }, EVENT, topic);
   }
 
   /** Ends an exchange with an error. `id` is JSON, and is left out when the request's could not be read. */

@@ -126,6 +126,16 @@ export class Message implements Span {
     throw invalidRequest(`"id" must be an integer or a string of at most ${MAX_ID_CHARS} bytes`);
   }
 
+  /** Frees all but the message's own bytes, for a request that is not answered at once. */
+  shrink(): void {
+    const { buffer, start, end } = this;
+    this.forgetFields();
+    if (end - start === buffer.byteLength) return;
+    this.buffer = buffer.slice(start, end);
+    this.start = 0;
+    this.end = end - start;
+  }
+
   /** Frees the whole message, for a request that stays open for long. */
   forgetBytes(): void {
     this.forgetFields();

@@ -4,7 +4,7 @@ import { describe, invalidParams } from "./errors";
 import type { Method } from "./extension";
 import { deepFreeze } from "./freeze";
 import { fieldNames, isFields, type Fields } from "./message";
-import { whenSettled, type Request } from "./request";
+import { resultOf, type Request, type Result } from "./request";
 import { compileSchema, readValue, type FromSchema, type JsonSchema, type Schema } from "./schema/index";
 import type { NoArguments } from "./tool";
 
@@ -39,7 +39,7 @@ export function method<const Params extends JsonSchema = NoArguments>(definition
   return Object.freeze({ name, handle: (request: Request) => runMethod(own, request) });
 }
 
-function runMethod(own: OwnMethod, request: Request): Fields | Promise<Fields> {
+function runMethod(own: OwnMethod, request: Request): Result | undefined {
   const { schema } = own;
   let params: unknown = schema.exact ? (request.read("params") ?? new Map()) : request.fields(own.names);
   if (params instanceof Map) params.delete("_meta");
@@ -50,7 +50,7 @@ function runMethod(own: OwnMethod, request: Request): Fields | Promise<Fields> {
     throw invalidParams(describe(violation));
   }
   const outcome = own.run(params as never, request);
-  return whenSettled(outcome, toResult);
+  return resultOf(request, outcome, toResult);
 }
 
 function toResult(value: unknown = {}): Fields {

@@ -11,11 +11,18 @@ import { CAPABILITIES_KEY, MODERN, SERVER_INFO_KEY } from "./versions";
 /** A result: an object, or for speed the JSON of its members (at least one) without the braces. */
 export type Result = Fields | string;
 
-export function ignore(): void {}
+function ignore(): void {}
 
-/** Applies a function to a value, or to what it settles to. A value that is ready stays synchronous. */
-export function whenSettled<T, U>(value: T | Promise<T>, use: (value: T) => U): U | Promise<U> {
-  return value instanceof Promise ? value.then(use) : use(value);
+/** A rejection that nobody handles would abort the engine, and a handler need not await what it was given. */
+export function handled<T>(promise: Promise<T>): Promise<T> {
+  promise.catch(ignore);
+  return promise;
+}
+
+/** The result made from what a handler returned, or undefined if that is a promise and the result is sent later. */
+export function resultOf<T>(request: Request, value: T | Promise<T>, convert: (value: T) => Result): Result | undefined {
+  if (!(value instanceof Promise)) return convert(value);
+  request.server.pendingCalls().track(request, value, (_, settled) => convert(settled as T));
 }
 
 /** One message on its way from a channel to its answer. Handlers know it as their context. */
@@ -137,13 +144,15 @@ export class Request extends Message implements Context {
     }
     const progressToken = this.progressToken;
     if (progressToken === null) return;
-    this.channel.notify("notifications/progress", { progressToken, progress, total, message }, progressToken);
+    return this.channel.notify("notifications/progress", { progressToken, progress, total, message }, progressToken);
   }
 
   sleep(ms: number): Promise<void> {
+    if (this.stopped) return handled(Promise.reject(new Error("The call was cancelled")));
     const slept = new Promise<void>((resolve, reject) => {
       const abort = (): void => {
         Timer.clear(timer);
+        handled(slept);
         reject(new Error("The call was cancelled"));
       };
       const timer = Timer.set(() => {
@@ -152,8 +161,6 @@ export class Request extends Message implements Context {
       }, ms);
       this.onCancel(abort);
     });
-    // A rejection that nobody handles would abort the engine.
-    slept.catch(ignore);
     return slept;
   }
 
@@ -167,7 +174,7 @@ export class Request extends Message implements Context {
   private runListener(listener: () => unknown): void {
     try {
       const outcome = listener();
-      if (outcome instanceof Promise) outcome.catch(ignore);
+      if (outcome instanceof Promise) handled(outcome);
     } catch (thrown) {
       this.record(`a cancel listener threw ${quote(describe(thrown))}`);
     }

@@ -71,7 +71,7 @@ export class Server implements RunningServer {
 
   /** Handles one message. Its bytes must stay as they are until its exchange ends. */
   receive(channel: Channel, buffer: ArrayBuffer, start: number, end: number): void {
-    receive(channel, buffer, start, end);
+    return receive(channel, buffer, start, end);
   }
 
   get needsToken(): boolean {

@@ -21,7 +21,8 @@ export type ToolOutput<Output> = Output extends JsonSchema
   ? ToSchema<Output> | (ToolResult<ToSchema<Output>> & ({ structuredContent: unknown } | { isError: true }))
   : Text | number | boolean | null | void | ToolResult | object;
 
-export function toolResult(request: Request, tool: Tool, value: unknown): Result {
+export function toolResult(request: Request, value: unknown): Result {
+  const tool = request.target as Tool;
   const pieceChars = request.server.limits.pieceChars;
   if (typeof value === "string" && tool.output === undefined && value.length <= pieceChars) {
     return `"content":[{"type":"text","text":${JSON.stringify(value)}}]`;
@@ -29,11 +30,11 @@ export function toolResult(request: Request, tool: Tool, value: unknown): Result
   try {
     return isFullResult(value, tool) ? fullResult(request, tool, value) : plainResult(request, tool, value);
   } catch (thrown) {
-    return toolError(thrown, `The result of "${tool.key}" cannot be sent: `);
+    return toolError(request, thrown, `The result of "${tool.key}" cannot be sent: `);
   }
 }
 
-export function toolError(thrown: unknown, prefix = ""): Fields {
+export function toolError(_: Request, thrown: unknown, prefix = ""): Fields {
   if (thrown instanceof RpcError) throw thrown;
   return { content: [{ type: "text", text: prefix + describe(thrown) }], isError: true };
 }

@@ -39,8 +39,6 @@ export interface Tool extends Entry {
   /** The names to keep when parsing a call. */
   readonly names: readonly string[];
   readonly run: (args: never, context: Context) => unknown;
-  /** Runs the tool on checked arguments. */
-  readonly invoke: (request: Request, tool: Tool, args: unknown) => Result | Promise<Result>;
 }
 
 const TOOLS: Kind = deepFreeze({
@@ -93,7 +91,6 @@ export function tool<const Input extends JsonSchema = NoArguments, const Output 
     output,
     names: fieldNames("arguments", ...input.names),
     run,
-    invoke: runTool,
     kind: TOOLS,
     timeoutMs,
     listing: toJson(listed),
@@ -105,7 +102,7 @@ function listTools(request: Request): Fields {
   return listResult(request, "tools");
 }
 
-function callTool(request: Request): Result | Promise<Result> {
+function callTool(request: Request): Result | undefined {
   const { server } = request;
   const name = targetName(request, "name", request.params?.name);
   const tool = server.catalog.find("tools", name) as Tool | undefined;
@@ -118,25 +115,18 @@ function callTool(request: Request): Result | Promise<Result> {
   try {
     args = readValue(input, args) as object;
   } catch (violation) {
-    return toolError(violation, "Invalid arguments: ");
+    return toolError(request, violation, "Invalid arguments: ");
   }
-  return tool.invoke(request, tool, args);
+  return runTool(request, tool, args);
 }
 
-export function runTool(request: Request, tool: Tool, args: unknown): Result | Promise<Result> {
+function runTool(request: Request, tool: Tool, args: unknown): Result | undefined {
   let value: unknown;
   try {
     value = tool.run(args as never, request);
-    if (typeof value === "string" || typeof (value as Promise<unknown>)?.then !== "function") {
-      return toolResult(request, tool, value);
-    }
   } catch (thrown) {
-    return toolError(thrown);
+    return toolError(request, thrown);
   }
-  return settle(request, tool, value);
-}
-
-/** Apart from `runTool`, so that a synchronous call makes no closure. */
-function settle(request: Request, tool: Tool, promise: unknown): Promise<Result> {
-  return Promise.resolve(promise).then((value) => toolResult(request, tool, value), toolError);
+  if (typeof value === "string" || typeof (value as Promise<unknown>)?.then !== "function") return toolResult(request, value);
+  request.server.pendingCalls().track(request, Promise.resolve(value), toolResult, toolError);
 }

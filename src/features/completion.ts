@@ -4,7 +4,7 @@ import { invalidParams, quote } from "../errors";
 import type { Extension } from "../extension";
 import { deepFreeze } from "../freeze";
 import { fieldNames, isFields, type Fields } from "../message";
-import { whenSettled, type Request } from "../request";
+import { resultOf, type Request, type Result } from "../request";
 
 /**
  * The values to suggest for an argument. A list is narrowed to those that start with what was typed. A function
@@ -64,7 +64,7 @@ export function pickStrings(given: unknown, names: readonly string[]): Record<st
   return picked;
 }
 
-function complete(request: Request): Fields | Promise<Fields> {
+function complete(request: Request): Result | undefined {
   const { ref, argument } = request.fields(NAMES);
   const entry = entryOf(request, ref);
   const { name, value = "" } = isFields(argument) ? argument : ({} as Fields);
@@ -79,7 +79,7 @@ function complete(request: Request): Fields | Promise<Fields> {
   const context = request.fields(entry.completionNames!).context as Fields | undefined;
   const chosen = pickStrings(context?.arguments, entry.argumentNames!);
   request.begin(entry as Entry);
-  return whenSettled(completer(value, chosen, request), toResult);
+  return resultOf(request, completer(value, chosen, request), toResult);
 }
 
 function entryOf({ server }: Request, ref: unknown): Partial<Completable> {

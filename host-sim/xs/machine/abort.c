@@ -1,14 +1,16 @@
 // An abort reboots a board. Here it ends the process and says why.
 #include "machine.h"
 
-enum { kAbortExitCode = 70, kFramesShown = 8 };
+enum { kAbortExitCode = 70, kFramesShown = 32 };
 
 static void printCallers(txMachine* the) {
   int shown = 0;
+  txSlot* top = the->stack;
   for (txSlot* frame = the->frame; frame && frame->next && shown < kFramesShown; frame = frame->next, shown++) {
     char name[128] = "";
     fxBufferFrameName(the, name, sizeof(name), frame, "");
-    fprintf(stderr, " at %s\n", name);
+    fprintf(stderr, " at %s (%d slots)\n", name, (int)(frame - top));
+    top = frame;
   }
 }
 

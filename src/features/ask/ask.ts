@@ -1,6 +1,6 @@
 import type { Context } from "../../context";
 import { missingCapability } from "../../errors";
-import { ignore, type Request } from "../../request";
+import { handled, type Request } from "../../request";
 import { MODERN } from "../../versions";
 import type { Question } from "./question";
 import { Round } from "./rounds";
@@ -13,18 +13,11 @@ type AskingRequest = Request & { round?: Round; askedKeys?: Map<string, number> 
  * need and lacks, if there is one.
  */
 export function ask<Answer>(context: Context, question: Question, missing: string[] | undefined): Promise<Answer> {
-  let answer: Promise<unknown>;
-  try {
-    answer = put(context as AskingRequest, question, missing);
-  } catch (thrown) {
-    answer = Promise.reject(thrown);
-  }
-  // A rejection that nobody handles would abort the engine, and a handler may ask twice before it awaits.
-  answer.catch(ignore);
-  return answer as Promise<Answer>;
+  // From a job of its own, since asking takes more of the stack than a handler has left.
+  return handled(Promise.resolve().then(() => put(context as AskingRequest, question, missing) as Answer));
 }
 
-function put(request: AskingRequest, asked: Question, missing: string[] | undefined): Promise<unknown> {
+function put(request: AskingRequest, asked: Question, missing: string[] | undefined): unknown {
   const modern = request.protocolVersion === MODERN;
   if (missing !== undefined) {
     if (modern) throw missingCapability(missing.reduceRight((inner, name) => ({ [name]: inner }), {}));

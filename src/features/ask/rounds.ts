@@ -27,12 +27,8 @@ export class Round {
     this.open = new Map();
   }
 
-  ask(question: Question): Promise<unknown> {
-    // From a job of its own, since checking the state takes more stack than a handler has left.
-    return Promise.resolve(question).then((asked) => this.answer(asked));
-  }
-
-  private answer(question: Question): unknown {
+  /** The answer, or a promise that never settles. */
+  ask(question: Question): unknown {
     const { key, method, params } = question;
     try {
       for (const source of (this.sources ??= this.readSources())) {

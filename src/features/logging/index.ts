@@ -61,7 +61,7 @@ export function log(context: Context, level: LogLevel, data: unknown, logger?: s
   const least =
     protocolVersion === MODERN ? request.leastLevel : (server.started(SessionLevels)?.levels.get(session) ?? INFO);
   if (request.ended || least === undefined || LEVELS.indexOf(level) < least) return;
-  request.channel.notify("notifications/message", { level, logger, data: data ?? null });
+  return request.channel.notify("notifications/message", { level, logger, data: data ?? null });
 }
 
 function rank(level: unknown): number {

@@ -9,7 +9,7 @@ import { toJson } from "../../json/writer";
 import { listResult } from "../../list";
 import { fieldNames, type Fields } from "../../message";
 import { targetName } from "../../negotiation";
-import { whenSettled, type Request } from "../../request";
+import { resultOf, type Request, type Result } from "../../request";
 import { completable, pickStrings, type Completable, type Completer } from "../completion";
 
 export interface PromptArgument {
@@ -101,7 +101,7 @@ function listPrompts(request: Request): Fields {
   return listResult(request, "prompts");
 }
 
-function getPrompt(request: Request): Fields | Promise<Fields> {
+function getPrompt(request: Request): Result | undefined {
   const name = targetName(request, "name", request.params?.name);
   const prompt = request.server.catalog.find("prompts", name) as Prompt | undefined;
   if (prompt === undefined) throw invalidParams(`unknown prompt ${quote(name)}`);
@@ -110,7 +110,7 @@ function getPrompt(request: Request): Fields | Promise<Fields> {
     if (!Object.hasOwn(args, needed)) throw invalidParams(`argument "${needed}" is required`);
   }
   request.begin(prompt);
-  return whenSettled(prompt.get(args as never, request), (output) => toResult(request.protocolVersion, output));
+  return resultOf(request, prompt.get(args as never, request), (output) => toResult(request.protocolVersion, output));
 }
 
 function toResult(version: string, output: PromptOutput): Fields {

@@ -6,7 +6,7 @@ import { jsonPieces } from "../../json/writer";
 import { withCacheHints, type CacheHints } from "../../list";
 import { fieldNames, isFields, type Fields } from "../../message";
 import { targetName } from "../../negotiation";
-import { whenSettled, type Request } from "../../request";
+import { resultOf, type Request, type Result } from "../../request";
 import { MODERN } from "../../versions";
 import { matchTemplate, type UriTemplate } from "./uri-template";
 
@@ -27,7 +27,7 @@ export interface Readable extends Entry, CacheHints {
 const LEGACY_NOT_FOUND = -32002;
 const NAMES = fieldNames("uri");
 
-export function readResource(request: Request): Fields | Promise<Fields> {
+export function readResource(request: Request): Result | undefined {
   const uri = targetName(request, "uri", request.fields(NAMES).uri);
   const { catalog } = request.server;
   const resource = catalog.find("resources", uri) as Readable | undefined;
@@ -49,9 +49,9 @@ function notFound(request: Request, uri: string): RpcError {
   return new RpcError(request.protocolVersion === MODERN ? INVALID_PARAMS : LEGACY_NOT_FOUND, "Resource not found", { uri });
 }
 
-function read(request: Request, entry: Readable, uri: string, args: unknown[]): Fields | Promise<Fields> {
+function read(request: Request, entry: Readable, uri: string, args: unknown[]): Result | undefined {
   request.begin(entry);
-  return whenSettled(entry.read(...(args as never[])), (output) => {
+  return resultOf(request, entry.read(...(args as never[])), (output) => {
     if (output === undefined) throw notFound(request, uri);
     const result = isFullResult(output) ? { ...output } : { contents: [contentsOf(request, entry, uri, output)] };
     return withCacheHints(request, result, entry);
