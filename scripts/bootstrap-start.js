@@ -1,4 +1,5 @@
 // `npm start -- ARGS` is `mcp-xs sim ARGS`, in the folder where it was typed.
+import { setInterval } from "node:timers";
 import "./bootstrap.js";
 
 if (process.env.npm_lifecycle_event === "start") {
