@@ -27,6 +27,8 @@ export class Client {
 
   constructor(private readonly port: number) {
     this.socket = connect({ port, host: "127.0.0.1", noDelay: true });
+    // The next call throws it.
+    this.socket.on("error", () => {});
     this.input = this.socket[Symbol.asyncIterator]();
   }
 

@@ -51,6 +51,8 @@ const WARM_UP = 17;
 const SHORT_RUN = 6 * 17;
 const LONG_RUN = 66 * 17;
 const FUNCTIONS_SHOWN = 45;
+/** These are under way all through a dump, and callgrind_annotate charges them with the whole of it. */
+const OUTERMOST = /^(__libc_start|\(below|0x|main$|run$)/;
 
 export interface Counting {
   route: Route;
@@ -95,7 +97,8 @@ function printProfile(dump: string, name: string): void {
     const args = [`--inclusive=${inclusive}`, "--threshold=100", "--auto=no", "--show-percs=no", kept];
     const report = execFileSync("callgrind_annotate", args, { encoding: "utf8", maxBuffer: 1 << 26 });
     console.log(`\n${title.padStart(12)}`);
-    for (const [, count, where] of [...report.matchAll(/^ *([\d,]+) +\S*:(\S+)/gm)].slice(0, FUNCTIONS_SHOWN)) {
+    const lines = [...report.matchAll(/^ *([\d,]+) +\S*:(\S+)/gm)].filter(([, , where]) => !OUTERMOST.test(where));
+    for (const [, count, where] of lines.slice(0, FUNCTIONS_SHOWN)) {
       const each = Math.round(Number(count.replaceAll(",", "")) / LONG_RUN);
       console.log(`${each.toLocaleString("en").padStart(12)}  ${where}`);
     }

@@ -1,21 +1,35 @@
 // `npm run bench`
 import { Command, Option } from "commander";
 import { Missing } from "./needs";
-import { BUILDS, rows } from "./rows";
+import { type Figures, writeReport } from "./report";
+import { type Build, BUILDS, rows } from "./rows";
+
+const builds = Object.keys(BUILDS) as Build[];
 
 const options = new Command("bench")
+  .description("measure the budgets; docs/measurements.md tells how")
   .addOption(new Option("--only <row...>", "measure these rows alone").choices(rows.map(({ name }) => name)))
-  .addOption(new Option("--on <build...>", "measure these builds alone").choices(BUILDS))
+  .addOption(new Option("--on <build...>", "measure these builds alone").choices(builds))
   .option("--profile", "keep each callgrind profile in .cache/bench, and print it by function")
+  .addOption(new Option("--write", "write the table in docs/measurements.md").conflicts(["only", "on"]))
   .parse()
-  .opts<{ only?: string[]; on?: string[]; profile?: boolean }>();
+  .opts<{ only?: string[]; on?: Build[]; profile?: boolean; write?: boolean }>();
 
+function explain(error: unknown): string {
+  if (error instanceof Missing) return `not measured: ${error.message}`;
+  console.error(error);
+  process.exitCode = 1;
+  return "failed";
+}
+
+const figures: Figures = new Map();
 for (const row of rows.filter(({ name }) => options.only?.includes(name) ?? true)) {
-  for (const build of BUILDS.filter((name) => options.on?.includes(name) ?? true)) {
-    const figure = await row.cells[build]?.(options).catch((error) => {
-      if (error instanceof Missing) return `not measured: ${error.message}`;
-      throw error;
-    });
-    if (figure) console.log(`${row.title}, ${build}: ${figure}${row.goal ? ` (goal: ${row.goal})` : ""}`);
+  const cells: Partial<Record<Build, string>> = {};
+  figures.set(row, cells);
+  for (const build of (options.on ?? builds).filter((name) => row.cells[name])) {
+    cells[build] = await row.cells[build]!(options).catch(explain);
+    const goal = row.goal && build !== "official" ? ` (goal: ${row.goal})` : "";
+    console.log(`${row.title} [${BUILDS[build]}]: ${cells[build]}${goal}`);
   }
 }
+if (options.write) writeReport(figures);

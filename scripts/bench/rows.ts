@@ -1,14 +1,22 @@
 // The rows of the table: what each measures, and its goal.
+import { startSim } from "../../test/support/sim";
 import { countInstructions, keptAlive, newConnection, overStdio, type Route } from "./instructions";
+import { bytesPerTool, residentBytes, smallestHeap, totalOf } from "./memory";
 import { needSdk } from "./needs";
+import { officialResidentBytes } from "./official";
+import { compareRates } from "./throughput";
 import * as workloads from "./workload";
 
-export const BUILDS = ["simulator", "preloaded"] as const;
-export type Build = (typeof BUILDS)[number];
+/** The columns, by their names for `--on`. */
+export const BUILDS = {
+  simulator: "XS, simulator",
+  preloaded: "XS, preloaded",
+  node: "Node",
+  official: "Official SDK",
+} as const;
+export type Build = keyof typeof BUILDS;
 
-export interface RunOptions {
-  profile?: boolean;
-}
+type Cell = (options: { profile?: boolean }) => Promise<string>;
 
 export interface Row {
   /** For `--only`. */
@@ -16,22 +24,63 @@ export interface Row {
   title: string;
   goal?: string;
   /** How to fill the cell of each build that the row applies to. */
-  cells: Partial<Record<Build, (options: RunOptions) => Promise<string>>>;
+  cells: Partial<Record<Build, Cell>>;
+}
+
+const figure = (value: number): string => Math.round(value).toLocaleString("en");
+
+/** Time is measured on 64 bits, in the heap of 2,048 slots and 32 KB of chunks. */
+function environmentOf(build: Build): Record<string, string> {
+  if (build !== "preloaded") return { MCP_XS_PRELOADED: "" };
+  needSdk();
+  return { MCP_XS_PRELOADED: "64", MCP_XS_SLOTS: "2048" };
 }
 
 function instructions(name: string, title: string, workload: workloads.Workload, route: Route, goal?: string): Row {
-  const cell = (build: Build) => async (options: RunOptions) => {
-    if (build === "preloaded") needSdk();
-    const env = { MCP_XS_PRELOADED: build === "preloaded" ? "1" : "" };
+  const cell = (build: Build): Cell => async (options) => {
     const profile = options.profile ? `${name}-${build}` : undefined;
-    return (await countInstructions({ route, workload, env, profile })).toLocaleString("en");
+    return figure(await countInstructions({ route, workload, env: environmentOf(build), profile }));
   };
   return { name, title, goal, cells: { simulator: cell("simulator"), preloaded: cell("preloaded") } };
 }
 
+const resident = (keepOpen: boolean): Cell => async () => `${figure(await residentBytes(keepOpen))} B`;
+
+const heap = (connections: number): Cell => async () => {
+  const smallest = await smallestHeap(connections);
+  return `${figure(totalOf(smallest))} B (${smallest.slots} slots, ${figure(smallest.chunkBytes)} B of chunks)`;
+};
+
+const rate = (build: Build): Cell => async () => {
+  const engine = build === "node" ? "node" : "xs";
+  const { ours, official } = await compareRates(() => startSim({ engine, env: environmentOf(build) }));
+  return `${figure(ours)}, ${(ours / official).toFixed(1)}× the official SDK's ${figure(official)}`;
+};
+
 export const rows: Row[] = [
   instructions("call", "Instructions a call", workloads.echo, keptAlive, "150,000"),
   instructions("first", "Instructions for a connection's first call", workloads.echo, newConnection, "250,000"),
+  {
+    name: "resident",
+    title: "Resident RAM after serving",
+    goal: "4,096 B",
+    cells: { preloaded: resident(false), official: async () => `${figure(await officialResidentBytes())} B` },
+  },
+  { name: "resident-open", title: "Resident RAM with 4 connections open", cells: { preloaded: resident(true) } },
+  {
+    name: "tool",
+    title: "RAM for one more tool",
+    goal: "0 B",
+    cells: { preloaded: async () => `${await bytesPerTool()} B` },
+  },
+  { name: "heap", title: "Smallest heap that serves the workload", goal: "10,240 B", cells: { preloaded: heap(1) } },
+  { name: "heap-open", title: "Smallest heap for 4 connections", cells: { preloaded: heap(4) } },
+  {
+    name: "rate",
+    title: "Calls a second, 4 connections",
+    goal: "10× on XS, 20× on Node",
+    cells: { simulator: rate("simulator"), preloaded: rate("preloaded"), node: rate("node") },
+  },
   instructions("legacy", "Instructions: a 2025-11-25 request", workloads.legacyEcho, keptAlive),
   instructions("alternating", "Instructions: `echo` and `add` in turn", workloads.alternating, keptAlive),
   instructions("add", "Instructions: `add`, with structured output", workloads.add, keptAlive),

@@ -49,7 +49,8 @@ bool machineRunJobs(txMachine* the) {
 /** The engine's own count, which has what the machine holds from boot too. */
 static void reportWholeHeap(txMachine* the) {
   fxCollectGarbage(the);
-  fprintf(stderr, "live: slots=%d chunks=%d\n", the->currentHeapCount, the->currentChunksSize);
+  fprintf(stderr, "live: slots=%d chunks=%d aliases=%d\n", the->currentHeapCount, the->currentChunksSize,
+          the->aliasCount);
   heapReport(the);
 }
 
