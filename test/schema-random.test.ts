@@ -40,9 +40,9 @@ function someOf(keywords: Record<string, fc.Arbitrary<unknown>>, maxLength: numb
   return fc.array(entry, { maxLength }).map(Object.fromEntries);
 }
 
-// ajv's own departures from the specification in `contains` and `unevaluated…` leave those to the official suite.
+// `contains` and `unevaluated…` are left to the official suite, in test/interop.
 function anySchema(depth: number): fc.Arbitrary<any> {
-  if (depth === 0) return fc.oneof({ arbitrary: someOf(assertions, 2), weight: 5 }, { arbitrary: fc.boolean(), weight: 1 });
+  if (depth === 0) return fc.oneof({ arbitrary: someOf(assertions, 2), weight: 5 }, fc.boolean());
   const inner = anySchema(depth - 1);
   const member = fc.oneof(inner, inner, inner, fc.constant({ $ref: "#" }));
   const list = fc.array(inner, { minLength: 1, maxLength: 3 });
@@ -61,7 +61,8 @@ function anySchema(depth: number): fc.Arbitrary<any> {
 
 /** Schemas that give every value a type, as most tools' do, and so may be read with names dropped. */
 function typedSchema(depth: number): fc.Arbitrary<any> {
-  const leaf = fc.record({ type: fc.constantFrom("string", "number", "boolean"), default: scalar }, { requiredKeys: ["type"] });
+  const type = fc.constantFrom("string", "number", "boolean");
+  const leaf = fc.record({ type, default: scalar }, { requiredKeys: ["type"] });
   if (depth === 0) return leaf;
   const inner = typedSchema(depth - 1);
   const more = someOf({ ...assertions, not: someOf(assertions, 1), anyOf: fc.tuple(inner, someOf(assertions, 1)) }, 1);
@@ -86,6 +87,8 @@ describe("random schemas", () => {
 
   it("give ajv's verdicts", () => {
     const ajv = new Ajv2020({ strict: false, validateSchema: false });
+    // Its tracking of evaluated properties, which these schemas do not need, throws on some recursive ones.
+    ajv.opts.unevaluated = false;
     const verdicts = new Set<boolean>();
     const property = fc.property(fc.oneof(anySchema(2), typedSchema(2)), values, (source, samples) => {
       const schema = compileAsCommand(source, "test");

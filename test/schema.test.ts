@@ -31,6 +31,7 @@ describe("a violation", () => {
     [{ enum: ["on", "off"] }, "up", '"a" must be one of ["on","off"] (enum)'],
     [{ items: object({ b: string }) }, [{}, { b: 1 }], '"a[1].b" must be a string (type)'],
     [{ uniqueItems: true }, [{ x: 1, y: 2 }, 3, { y: 2, x: 1 }], '"a" must not repeat an item (uniqueItems)'],
+    [{ type: "array", items: string, uniqueItems: true }, [{ x: 1 }, { y: 2 }], '"a[0]" must be a string (type)'],
     [{ contains: string }, [1], '"a" must have at least 1 matching item (contains)'],
     [{ required: ["b"] }, {}, '"a.b" is required (required)'],
     [{ dependentRequired: { b: ["c"] } }, { b: 1 }, '"a.c" is required along with "b" (dependentRequired)'],
@@ -158,8 +159,8 @@ describe("a compiled schema", () => {
 
   for (const target of ["draft-7", "draft-2020-12"] as const) {
     it(`comes from zod's ${target}`, () => {
-      const model = z.object({ to: z.email(), id: z.uuid(), at: z.iso.datetime(), ip: z.ipv6(), n: z.int().nullable() });
-      const schema = z.toJSONSchema(model, { target });
+      const shape = { to: z.email(), id: z.uuid(), at: z.iso.datetime(), ip: z.ipv6(), n: z.int().nullable() };
+      const schema = z.toJSONSchema(z.object(shape), { target });
       const id = "123e4567-e89b-42d3-a456-426614174000";
       const value = { to: "a.b@example.com", id, at: "2024-02-29T10:00:00Z", ip: "fe80::1", n: null };
       assert.deepEqual(read(schema, value), value);
@@ -175,7 +176,8 @@ describe("a mistake in a schema", () => {
   const cyclic = object({});
   cyclic.properties.a = cyclic;
   const cases: [any, string][] = [
-    [object({ a: { minimun: 1 } }), ' at /properties/a: "minimun" is not a keyword that is enforced; did you mean "minimum"?'],
+    [object({ a: { minimun: 1 } }), ' at /properties/a: "minimun" is not a keyword that is enforced'],
+    [{ requierd: [] }, 'did you mean "required"?'],
     [{ unit: "C" }, 'name it "x-unit"'],
     [{ nullable: true }, 'add "null" to "type"'],
     [{ type: "int" }, '"type" must be one of null, boolean'],

@@ -66,7 +66,7 @@ export function appWith(name: string, tools: { name: string; run: string; [field
 }
 
 /** The result of a tools/call. */
-export async function callTool(sim: StdioSim, name: string, args: unknown): Promise<{ text: string; isError: boolean }> {
+export async function callTool(sim: StdioSim, name: string, args: unknown) {
   sim.send({ jsonrpc: "2.0", id: 1, method: "tools/call", params: { name, arguments: args } });
   const line = await sim.nextLine();
   const result = line && JSON.parse(line).result;

@@ -1,6 +1,7 @@
 // Makes a pattern into a deterministic automaton, so that the device matches in linear time and constant memory.
 import { accepted, type Automaton, firstState, maxColumns, rejected, tableOffset } from "../keywords/pattern";
-import { type CharacterSet, codePointCount, hasCodePoint, type PropertyExpander, wordCharacters } from "./character-sets";
+import type { CharacterSet, PropertyExpander } from "./character-sets";
+import { codePointCount, hasCodePoint, wordCharacters } from "./character-sets";
 import { parsePattern } from "./pattern-parser";
 import { type Before, type Condition, endOfText, PatternProgram, tooComplex } from "./pattern-program";
 

@@ -21,8 +21,8 @@ export function compile(source: JsonSchema, owner: string, expandProperty?: Prop
   const document = new SchemaDocument(asClientsSeeIt(source, owner), owner);
   const graph = new SchemaGraph(document);
   const patterns = compilePatterns(document, expandProperty);
-  const nodes = graph.vertices.map((vertex) => rulesOf(graph, vertex, patterns));
   const exact = needsExactReading(graph);
+  const nodes = graph.vertices.map((vertex) => rulesOf(graph, vertex, patterns, exact));
   const schema = deepFreeze({
     names: declaredNames(graph),
     exact,

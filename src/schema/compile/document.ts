@@ -56,7 +56,8 @@ export class SchemaDocument {
       for (const [keyword, value] of Object.entries(place.keywords)) {
         const holding = holdingOf(keyword);
         if (holding === "one") this.add(value, place, keyword, undefined);
-        else if (holding) for (const [key, item] of Object.entries(value as object)) this.add(item, place, keyword, key);
+        if (holding !== "list" && holding !== "map") continue;
+        for (const [key, item] of Object.entries(value as object)) this.add(item, place, keyword, key);
       }
     }
   }

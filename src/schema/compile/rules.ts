@@ -1,16 +1,18 @@
-// Turns a subschema's keywords into rules: assertions first, as they are cheap, and `unevaluated…` last, as it must be.
+// Turns a subschema's keywords into rules: assertions first and `unevaluated…` last, as run.ts expects.
 import { deepFreeze } from "../../freeze";
 import { isContainer } from "../json";
 import type { Automaton } from "../keywords/pattern";
 import { typeBits } from "../keywords/presence";
-import * as table from "../keywords/table";
+import * as implementations from "../keywords/table";
 import type { Keyword, Rule } from "../model";
 import { declaresNoArguments, defaultOf, listedNames, mentionedNames, typesOf } from "./analysis";
 import type { Place } from "./document";
 import { edgesOf, type SchemaGraph, type Vertex } from "./graph";
 import { abridge } from "./vocabulary";
 
-deepFreeze([typeBits, ...Object.values(table)]);
+// A copy, because the linker warns about a function that refers to a module namespace.
+const table = deepFreeze({ ...implementations });
+deepFreeze(typeBits);
 
 /** Keywords whose operand is their value. */
 const plainAssertions = deepFreeze([
@@ -21,11 +23,12 @@ const plainAssertions = deepFreeze([
 /** Automata by the pattern's source. */
 export type Patterns = ReadonlyMap<string, Automaton>;
 
-export function rulesOf(graph: SchemaGraph, vertex: Vertex, patterns: Patterns): Rule[] {
+export function rulesOf(graph: SchemaGraph, vertex: Vertex, patterns: Patterns, exact: boolean): Rule[] {
   const { place } = vertex;
   if (place.isFalse) return [rule(table.never, place.holder)];
   const rules = [
     ...assertions(place, patterns),
+    ...(place.keywords.uniqueItems ? [rule(table.uniqueItems, exact)] : []),
     ...objectRules(graph, vertex, patterns),
     ...arrayRules(vertex),
     ...logicRules(vertex),
@@ -67,7 +70,6 @@ function assertions(place: Place, patterns: Patterns): Rule[] {
     rules.push(rule(table.dependentRequired, { name, names }));
   }
   if (keywords.pattern !== undefined) rules.push(rule(table.pattern, patterns.get(keywords.pattern as string)!));
-  if (keywords.uniqueItems) rules.push(rule(table.uniqueItems, true));
   return rules;
 }
 

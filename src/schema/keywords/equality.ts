@@ -1,5 +1,5 @@
 import { maxFrames, tooDeep } from "../bounds";
-import { memberOf, namesOf } from "../json";
+import { isContainer, memberOf, namesOf } from "../json";
 import type { Keyword } from "../model";
 import type { Run } from "../run";
 import { fault } from "../violation";
@@ -25,9 +25,10 @@ export const constant: Keyword<Choices> = {
   },
 };
 
-export const uniqueItems: Keyword<true> = {
-  test(_, value, run) {
-    if (!Array.isArray(value)) return undefined;
+/** Its operand is `Schema.exact`. Without that, objects may have lost names, and `items` is sure to refuse them. */
+export const uniqueItems: Keyword<boolean> = {
+  test(exact, value, run) {
+    if (!Array.isArray(value) || (!exact && value.some(isContainer))) return undefined;
     // Insertion by binary search: one array, where a Set takes three slots an item, and less stack than `sort`.
     const sorted = value.slice();
     for (let count = 1; count < sorted.length; count++) {
