@@ -39,7 +39,16 @@ describe("framing", () => {
   }
 
   it("reads an HTTP head with either line ending", () => {
-    const lines = ["", "PUT /x HTTP/1.1", "hOsT:  a ", "X: \xff\0\r\xc3", "Mcp-Param-A: 1", "Content-Length:12", "", "\r\nnext"];
+    const lines = [
+      "",
+      "PUT /x HTTP/1.1",
+      "hOsT:  a ",
+      "X: \xff\0\r\xc3",
+      "Mcp-Param-A: 1",
+      "Content-Length:12",
+      "",
+      "\r\nnext",
+    ];
     for (const ending of ["\r\n", "\n"]) {
       for (const pieces of cutsOf(Buffer.from(lines.join(ending), "latin1"))) {
         const { head, left } = readHead(pieces);
@@ -73,8 +82,17 @@ describe("framing", () => {
 
   it("refuses chunks that are malformed or too many, and framing without end", () => {
     const malformed = ["\r\n", "-1\r\n", "0x1\r\n", "g\r\n", "1\r\nab\r\n"];
-    const endless = ["21\r\n", "1\r\na\r\n".repeat(33), "0".repeat(40), `1;${"e".repeat(40)}`, `0\r\n${"a:b\r\n".repeat(20)}`];
-    for (const [status, texts] of [[400, malformed], [413, endless]] as const) {
+    const endless = [
+      "21\r\n",
+      "1\r\na\r\n".repeat(33),
+      "0".repeat(40),
+      `1;${"e".repeat(40)}`,
+      `0\r\n${"a:b\r\n".repeat(20)}`,
+    ];
+    for (const [status, texts] of [
+      [400, malformed],
+      [413, endless],
+    ] as const) {
       for (const pieces of texts.flatMap((text) => cutsOf(bytes(text)))) {
         assert.throws(() => readBody(code.CHUNKED, pieces), { status });
       }
@@ -84,7 +102,7 @@ describe("framing", () => {
   it("takes a head for a repeat only if nothing but the digits of its length changed", () => {
     const original = head({ "X-Content-Length": "25", "Content-Length": "25", Authorization: "Bearer 25" });
     const first = readHead([bufferOf(original)]);
-    const repeated = new code.RepeatedHead(first.reader.text, first.reader.length, first.head);
+    const repeated = new code.RepeatedHead(first.reader.text, first.head, 0);
     const digits = original.indexOf("\nContent-Length: ") + "\nContent-Length: ".length;
     for (let at = 0; at < original.length; at++) {
       for (let byte = 0; byte < 256; byte++) {

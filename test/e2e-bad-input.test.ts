@@ -33,7 +33,8 @@ for (const transport of transports) {
     async function start(): Promise<void> {
       peer = await startPeer(transport, { app: BENCH });
       // What a server sets up on first use is no growth.
-      for (const message of [request("initialize", { protocolVersion: "2025-03-26" }), call("hang")]) await peer.ask(message);
+      for (const message of [request("initialize", { protocolVersion: "2025-03-26" }), call("hang")])
+        await peer.ask(message);
       await assertServing();
     }
 
@@ -65,8 +66,14 @@ for (const transport of transports) {
     survives("tens of thousands of new method and tool names", async () => {
       for (let round = 0; round < 1500; round++) {
         const names = times(7, (at) => `n${round}_${at}`);
-        const replies = await peer.ask([...names.map((name) => request(name)), ...names.map((name) => call(`t${name}`))]);
-        assert.deepEqual(replies.map(({ error }: any) => error.code), [...names.map(() => -32601), ...names.map(() => -32602)]);
+        const replies = await peer.ask([
+          ...names.map((name) => request(name)),
+          ...names.map((name) => call(`t${name}`)),
+        ]);
+        assert.deepEqual(
+          replies.map(({ error }: any) => error.code),
+          [...names.map(() => -32601), ...names.map(() => -32602)],
+        );
       }
       for (let at = 0; at < 1000; at++) await peer.tell(notification(`notifications/n${at}`));
     });
@@ -75,7 +82,12 @@ for (const transport of transports) {
       const deepest = `{"a":${"[".repeat(13)}${"]".repeat(13)}}`;
       assert.equal(textOf(await peer.ask(rawCall("open", deepest))), deepest);
       for (const depth of [14, 256, 1000]) {
-        for (const [open, close] of [["[", "]"], ['{"a":', "}"], ["[", ""], ['["]",', "]"]]) {
+        for (const [open, close] of [
+          ["[", "]"],
+          ['{"a":', "}"],
+          ["[", ""],
+          ['["]",', "]"],
+        ]) {
           const reply = await peer.ask(rawCall("open", `{"a":${open.repeat(depth)}0${close.repeat(depth)}}`));
           assertError(reply, -32600, /maxDepth/);
         }
@@ -111,12 +123,14 @@ for (const transport of transports) {
       const escaped = "\n".repeat(4000);
       assert.deepEqual((await peer.ask(call("open", { [escaped]: 1 }))).result.structuredContent, { [escaped]: 1 });
       for (const number of ["9".repeat(8000), `0.${"1".repeat(8000)}`, `1e${"9".repeat(8000)}`]) {
-        assert.match(toolErrorOf(await peer.ask(rawCall("add", `{"a":${number},"b":1}`))), /\ba\b.*integer/);
+        // XS's parser takes no number of over 255 characters.
+        assertError(await peer.ask(rawCall("add", `{"a":${number},"b":1}`)), -32700);
       }
     });
 
     survives("oversize messages", async () => {
-      for (const size of [8192, 20_000, 1_000_000]) assertError(await peer.ask(echo("x".repeat(size))), -32600, /maxBodyBytes/);
+      for (const size of [8192, 20_000, 1_000_000])
+        assertError(await peer.ask(echo("x".repeat(size))), -32600, /maxBodyBytes/);
     });
 
     for (const [kind, samples] of Object.entries(MALFORMED_UTF8)) {
@@ -136,7 +150,8 @@ for (const transport of transports) {
 
     survives("handlers that throw, reject or never finish", async () => {
       for (let round = 0; round < 100; round++) {
-        for (const name of ["give", "give_later"]) assert.equal(toolErrorOf(await peer.ask(call(name, { kind: "error" }))), "it broke");
+        for (const name of ["give", "give_later"])
+          assert.equal(toolErrorOf(await peer.ask(call(name, { kind: "error" }))), "it broke");
       }
       for (let round = 0; round < 2; round++) {
         const replies = await peer.ask(times(16, (id) => call(id % 2 ? "hang" : "reject_late", {}, id)));
@@ -157,7 +172,11 @@ for (const transport of transports) {
         const message = rawCall("open", '{"value":', damaged, "}");
         const reply = await peer.ask(message);
         if (!parses(message)) assert.equal(reply.error?.code, -32700, damaged.toString("latin1"));
-        else assert.deepEqual(reply.result?.structuredContent, JSON.parse(JSON.stringify(JSON.parse(`${message}`).params.arguments)));
+        else
+          assert.deepEqual(
+            reply.result?.structuredContent,
+            JSON.parse(JSON.stringify(JSON.parse(`${message}`).params.arguments)),
+          );
       }
     });
   });

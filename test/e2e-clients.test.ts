@@ -29,17 +29,27 @@ const v2 = {
 const clients = [
   { ...v1, name: "v1", version: "2025-11-25" },
   { ...v2, name: "v2", version: "2025-11-25" },
-  { ...v2, name: "negotiating v2", version: MODERN, make: () => new ClientV2(INFO, { versionNegotiation: { mode: "auto" } }) },
+  {
+    ...v2,
+    name: "negotiating v2",
+    version: MODERN,
+    make: () => new ClientV2(INFO, { versionNegotiation: { mode: "auto" } }),
+  },
 ];
 
 const BARE: [string, (reply: any) => void][] = [
   [
     '{"jsonrpc":"2.0","id":"3","method":"tools/call","params":{"name":"echo","arguments":{"text":"hi"}}}',
-    (reply) => assert.deepEqual(reply, { jsonrpc: "2.0", id: "3", result: { content: [{ type: "text", text: "hi" }] } }),
+    (reply) =>
+      assert.deepEqual(reply, { jsonrpc: "2.0", id: "3", result: { content: [{ type: "text", text: "hi" }] } }),
   ],
   [
     '{"jsonrpc":"2.0","id":2,"method":"tools/list"}',
-    ({ result }) => assert.deepEqual(result.tools.map(({ name }: any) => name), TOOLS),
+    ({ result }) =>
+      assert.deepEqual(
+        result.tools.map(({ name }: any) => name),
+        TOOLS,
+      ),
   ],
   ...[',"params":{}', ""].map((params): (typeof BARE)[0] => [
     `{"jsonrpc":"2.0","id":1,"method":"initialize"${params}}`,
@@ -82,8 +92,10 @@ for (const engine of engines) {
         describe(`the ${kind.name} client over ${transport}`, () => {
           const errors: Error[] = [];
           let client: any;
-          const call = (name: string, args: object, options?: object) => kind.call(client, { name, arguments: args }, options);
-          const text = async (name: string, args: object, options?: object) => textOf({ result: await call(name, args, options) });
+          const call = (name: string, args: object, options?: object) =>
+            kind.call(client, { name, arguments: args }, options);
+          const text = async (name: string, args: object, options?: object) =>
+            textOf({ result: await call(name, args, options) });
 
           before(async () => {
             client = kind.make();
@@ -96,7 +108,10 @@ for (const engine of engines) {
           it("connects, lists and calls", async () => {
             assert.equal(client.getServerVersion().name, "mcp-xs-demo");
             if (kind.name !== "v1") assert.equal(client.getNegotiatedProtocolVersion(), kind.version);
-            assert.deepEqual((await client.listTools()).tools.map(({ name }: any) => name), TOOLS);
+            assert.deepEqual(
+              (await client.listTools()).tools.map(({ name }: any) => name),
+              TOOLS,
+            );
             assert.equal(await text("echo", { text: 'é😀\n"' }), 'é😀\n"');
             assert.deepEqual((await call("add", { a: 40, b: 2 })).structuredContent, { sum: 42 });
             const earliest = Date.now();
@@ -112,7 +127,10 @@ for (const engine of engines) {
               const texts = times(count, (at) => `${at}`.repeat(at * 20));
               assert.deepEqual(await Promise.all(texts.map((sent) => text("echo", { text: sent }))), texts);
               const slept = await Promise.all(times(count, (at) => text("sleep", { ms: at })));
-              assert.deepEqual(slept, times(count, (at) => `slept ${at} ms`));
+              assert.deepEqual(
+                slept,
+                times(count, (at) => `slept ${at} ms`),
+              );
               assert.deepEqual(errors, []);
             });
           }
@@ -122,7 +140,10 @@ for (const engine of engines) {
             const reports: object[] = [];
             const onprogress = (report: object) => reports.push(report) === 2 && controller.abort(new Error("enough"));
             await assert.rejects(call("sleep", { ms: 1000 }, { onprogress, signal: controller.signal }), /enough/);
-            assert.deepEqual(reports.slice(0, 2), [100, 200].map((progress) => ({ progress, total: 1000 })));
+            assert.deepEqual(
+              reports.slice(0, 2),
+              [100, 200].map((progress) => ({ progress, total: 1000 })),
+            );
             assert.equal(await text("echo", { text: "after" }), "after");
           });
         });

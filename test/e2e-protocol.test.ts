@@ -9,7 +9,8 @@ const SERVER_INFO = { "io.modelcontextprotocol/serverInfo": { name: "workbench",
 for (const { engine, transport } of pairings) {
   describe(`the protocol over ${transport} on ${engine}`, () => {
     let peer: Peer;
-    const initialize = (protocolVersion: string) => peer.ask(request("initialize", { protocolVersion, capabilities: {} }));
+    const initialize = (protocolVersion: string) =>
+      peer.ask(request("initialize", { protocolVersion, capabilities: {} }));
     const lastEvent = async () => textOf(await peer.ask(call("events")));
 
     before(async () => (peer = await startPeer(transport, { engine, app: BENCH })));
@@ -43,14 +44,28 @@ for (const { engine, transport } of pairings) {
 
       it("gives a parse error for what is not JSON", async () => {
         const good = JSON.stringify(request("ping"));
-        for (const text of ["{", "nope", good.slice(0, -1), `${good}x`, good + good, good.replace("}", ",}"), "{'a':1}"]) {
+        for (const text of [
+          "{",
+          "nope",
+          good.slice(0, -1),
+          `${good}x`,
+          good + good,
+          good.replace("}", ",}"),
+          "{'a':1}",
+        ]) {
           assertError(await peer.ask(text), -32700);
         }
       });
 
       it("refuses what is not a request", async () => {
         for (const text of ["1", "null", '"ping"', "{}"]) assertError(await peer.ask(text), -32600);
-        for (const change of [{ jsonrpc: "1.0" }, { jsonrpc: 2 }, { method: 5 }, { method: undefined }, { params: 1 }]) {
+        for (const change of [
+          { jsonrpc: "1.0" },
+          { jsonrpc: 2 },
+          { method: 5 },
+          { method: undefined },
+          { params: 1 },
+        ]) {
           const reply = await peer.ask({ ...request("ping", undefined, 8), ...change });
           assertError(reply, -32600);
           assert.equal(reply.id, 8);
@@ -66,7 +81,13 @@ for (const { engine, transport } of pairings) {
       });
 
       it("answers no notification and no response", async () => {
-        for (const name of ["notifications/initialized", "notifications/cancelled", "notifications/acme/fail", "x", "ping"]) {
+        for (const name of [
+          "notifications/initialized",
+          "notifications/cancelled",
+          "notifications/acme/fail",
+          "x",
+          "ping",
+        ]) {
           await peer.tell(notification(name));
         }
         await peer.tell({ jsonrpc: "2.0", id: 4, result: {} });
@@ -78,7 +99,13 @@ for (const { engine, transport } of pairings) {
       });
 
       it("answers a batch in 2025-03-26", async () => {
-        const batch = [call("slow_echo", { text: "late" }, 1), notification("x"), echo("soon", "b"), 7, request("y", {}, 3)];
+        const batch = [
+          call("slow_echo", { text: "late" }, 1),
+          notification("x"),
+          echo("soon", "b"),
+          7,
+          request("y", {}, 3),
+        ];
         const replies = await peer.ask(batch);
         const byId = (id: unknown) => replies.find((reply: any) => reply.id === id);
         assert.equal(replies.length, 4);
@@ -94,7 +121,10 @@ for (const { engine, transport } of pairings) {
 
       it("streams large results within a batch", async () => {
         const replies = await peer.ask([call("lines", { size: 1000 }, 1), call("lines", { size: 500 }, 2)]);
-        assert.deepEqual(replies.map((reply: any) => textOf(reply).split("\n").length - 1), [1000, 500]);
+        assert.deepEqual(
+          replies.map((reply: any) => textOf(reply).split("\n").length - 1),
+          [1000, 500],
+        );
       });
     });
 
@@ -147,13 +177,24 @@ for (const { engine, transport } of pairings) {
         const reply = await peer.ask(withMeta(echo("x"), { ...META, [version]: "2099-01-01" }));
         assertError(reply, -32022);
         assert.deepEqual(reply.error.data, { supported: [...LEGACY, MODERN].reverse(), requested: "2099-01-01" });
-        assertError(await peer.ask(withMeta(echo("x"), { ...META, [capabilities]: undefined })), -32602, /Capabilities/);
+        assertError(
+          await peer.ask(withMeta(echo("x"), { ...META, [capabilities]: undefined })),
+          -32602,
+          /Capabilities/,
+        );
       });
     });
 
     describe("tools", () => {
       it("returns any text unchanged", async () => {
-        const hard = ['"\\/\b\f\n\r\t', "\0\x01\x7f", "é€😀\u2028\uffff\u{10ffff}", "\ud800", "a\udc00b", "{[,]}".repeat(300)];
+        const hard = [
+          '"\\/\b\f\n\r\t',
+          "\0\x01\x7f",
+          "é€😀\u2028\uffff\u{10ffff}",
+          "\ud800",
+          "a\udc00b",
+          "{[,]}".repeat(300),
+        ];
         for (const text of ["", ...hard, "😀".repeat(1900), `a${"😀".repeat(1900)}`, "\x01".repeat(1300)]) {
           assert.equal(textOf(await peer.ask(echo(text))), text);
         }
@@ -220,7 +261,12 @@ for (const { engine, transport } of pairings) {
         assert.deepEqual(
           texts.slice(0, -1).map((text) => JSON.parse(text)),
           [1, 2, 3].map((progress) =>
-            notification("notifications/progress", { progressToken: "p", progress, total: 3, message: `step ${progress}` }),
+            notification("notifications/progress", {
+              progressToken: "p",
+              progress,
+              total: 3,
+              message: `step ${progress}`,
+            }),
           ),
         );
         assert.equal(textOf(JSON.parse(texts[3])), "done");

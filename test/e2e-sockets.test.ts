@@ -9,7 +9,8 @@ for (const engine of engines) {
   describe(`sockets on ${engine}`, () => {
     let sim: Sim;
     const wires: Wire[] = [];
-    const assertServed = async (text = "next") => assert.equal(textOf((await exchange(sim.port, post(echo(text)))).json), text);
+    const assertServed = async (text = "next") =>
+      assert.equal(textOf((await exchange(sim.port, post(echo(text)))).json), text);
 
     async function open(start: Bytes = ""): Promise<Wire> {
       const wire = await Wire.open(sim.port);
@@ -36,10 +37,21 @@ for (const engine of engines) {
       });
 
       it("has stalled uploads yield their sockets and their memory", async () => {
-        const starts = ["", "POST /mcp HT", head({ "Content-Length": "50" }), post(echo("x".repeat(8000))).subarray(0, 4000)];
+        const starts = [
+          "",
+          "POST /mcp HT",
+          head({ "Content-Length": "50" }),
+          post(echo("x".repeat(8000))).subarray(0, 4000),
+        ];
         for (let at = 0; at < 8; at++) await open(starts[at % 4]);
         await assertServed("y".repeat(8000));
         assert.equal((await wires[3].response()).status, 408);
+      });
+
+      it("serves a burst of slow calls on more connections than it has", async () => {
+        const texts = times(12, (at) => `${at}`.repeat(100));
+        const slow = (text: string) => exchange(sim.port, post(call("slow_echo", { text, ms: 300 })));
+        assert.deepEqual(await Promise.all(texts.map(async (text) => textOf((await slow(text)).json))), texts);
       });
 
       it("streams a late result to a slow reader while an upload waits for memory", async () => {
@@ -55,7 +67,10 @@ for (const engine of engines) {
       after(() => sim.stop());
 
       it("serves a method that replaces a built-in one", async () => {
-        assert.deepEqual((await exchange(sim.port, post(request("tools/list")))).json.result, { tools: [], hidden: true });
+        assert.deepEqual((await exchange(sim.port, post(request("tools/list")))).json.result, {
+          tools: [],
+          hidden: true,
+        });
       });
 
       it("ends silent, idle, stalled, dripping and unread connections by itself", async () => {
@@ -65,7 +80,10 @@ for (const engine of engines) {
         const unread = await open(post(call("lines", { size: 1_000_000 })));
         const late = await dripping.response().finally(() => clearInterval(drip));
         assertError(late.json, 1408, /requestMs/);
-        assert.deepEqual([late.status, (await stalled.response()).status, (await idle.response()).status], [408, 408, 200]);
+        assert.deepEqual(
+          [late.status, (await stalled.response()).status, (await idle.response()).status],
+          [408, 408, 200],
+        );
         for (const wire of [silent, idle, stalled, dripping]) assert.equal((await wire.rest()).length, 0);
         let event;
         for (let tries = 0; tries < 300 && event !== "stream ended"; tries++, await delay(50)) {

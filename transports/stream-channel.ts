@@ -8,7 +8,13 @@ export interface ByteStream {
   close(): void;
 }
 
-/** A channel on a stream of bytes. It never reads or writes more than the stream has announced, which would throw. */
+/** What a buffer that waits takes beyond its bytes. */
+const UNSENT_BYTES = 160;
+
+/**
+ * A channel on a stream of bytes. It never reads or writes more than the stream has announced, which would throw.
+ * Here and in its subclasses, a last call is returned: XS then reuses the frame, which leaves handlers more stack.
+ */
 export abstract class StreamChannel extends Channel {
   declare stream: ByteStream;
   declare readable: number;
@@ -18,9 +24,8 @@ export abstract class StreamChannel extends Channel {
   declare protected at: number;
   /** What did not fit into the stream. */
   declare protected unsent: Uint8Array[] | undefined;
-
-  /** Nothing more can be written. */
-  protected abstract onBroken(): void;
+  /** Set when a write has failed. The owner closes the stream when it is next polled. */
+  declare protected broken: boolean | undefined;
 
   /** Output has begun to wait for the peer. */
   protected onBlocked?(): void;
@@ -34,31 +39,31 @@ export abstract class StreamChannel extends Channel {
   }
 
   protected writeText(text: string): void {
-    this.write(encodeText(text));
+    return this.write(encodeText(text));
   }
 
   protected write(buffer: ArrayBuffer): void {
     const size = buffer.byteLength;
     if (this.unsent === undefined && size <= this.writable) {
       this.writable -= size;
-      this.put(buffer);
+      return this.put(buffer);
     } else if (!this.gone) {
       if (this.unsent === undefined) this.onBlocked?.();
       (this.unsent ??= []).push(new Uint8Array(buffer));
-      this.server.hold(size);
+      this.server.hold(UNSENT_BYTES + size);
       this.writeUnsent();
     }
   }
 
   /** Writes what fits of what waits, and says whether that was all. */
   protected writeUnsent(): boolean {
-    while (this.unsent !== undefined && this.writable > 0) {
+    while (this.unsent !== undefined && this.writable > 0 && !this.broken) {
       const bytes = this.unsent[0];
       const count = Math.min(bytes.length, this.writable);
       this.writable -= count;
       if (count < bytes.length) this.unsent[0] = bytes.subarray(count);
       else {
-        this.server.hold(-this.unsent.shift()!.buffer.byteLength);
+        this.server.hold(-UNSENT_BYTES - this.unsent.shift()!.buffer.byteLength);
         if (!this.unsent.length) this.unsent = undefined;
       }
       this.put(bytes.subarray(0, count));
@@ -68,7 +73,7 @@ export abstract class StreamChannel extends Channel {
 
   /** Closes the stream at once. */
   protected shut(): void {
-    for (const bytes of this.unsent ?? []) this.server.hold(-bytes.buffer.byteLength);
+    for (const bytes of this.unsent ?? []) this.server.hold(-UNSENT_BYTES - bytes.buffer.byteLength);
     this.unsent = this.input = undefined;
     this.readable = 0;
     this.writable = -1;
@@ -81,7 +86,10 @@ export abstract class StreamChannel extends Channel {
       this.stream.write(bytes);
     } catch {
       // A socket learns that its peer has gone before it tells us.
-      this.onBroken();
+      // Closing here would cancel calls and run their listeners on top of a stack that is nearly full.
+      this.broken = true;
+      this.writable = 0;
+      this.server.pollIn(0);
     }
   }
 }

@@ -17,7 +17,8 @@ export const transports = ["http", "stdio"] as const;
 export const pairings = engines.flatMap((engine) => transports.map((transport) => ({ engine, transport })));
 
 export const request = (method: string, params?: object, id: unknown = 1) => ({ jsonrpc: "2.0", id, method, params });
-export const call = (name: string, args?: unknown, id: unknown = 1) => request("tools/call", { name, arguments: args }, id);
+export const call = (name: string, args?: unknown, id: unknown = 1) =>
+  request("tools/call", { name, arguments: args }, id);
 export const echo = (text: string, id: unknown = 1) => call("echo", { text }, id);
 export const notification = (method: string, params?: object) => ({ jsonrpc: "2.0", method, params });
 export const withMeta = (message: any, meta: object) => ({
@@ -33,7 +34,9 @@ export const rawCall = (name: string, ...args: Bytes[]) =>
 /** The headers that a 2026 client derives from its message. */
 export function mirrorOf(message: any): Headers {
   const version = message.params?._meta?.["io.modelcontextprotocol/protocolVersion"];
-  return version ? { "MCP-Protocol-Version": version, "Mcp-Method": message.method, "Mcp-Name": message.params.name } : {};
+  return version
+    ? { "MCP-Protocol-Version": version, "Mcp-Method": message.method, "Mcp-Name": message.params.name }
+    : {};
 }
 
 /** The text of a tool's result, which must not be an error. */

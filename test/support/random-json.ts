@@ -10,7 +10,11 @@ const space = fc.constantFrom("", "", " ", "\t", " \r");
 
 const escapeAll = (value: string) =>
   `"${value.replace(/[^]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`)}"`;
-const spelt = (strings: fc.Arbitrary<string>) => fc.oneof(strings.map((s) => JSON.stringify(s)), strings.map(escapeAll));
+const spelt = (strings: fc.Arbitrary<string>) =>
+  fc.oneof(
+    strings.map((s) => JSON.stringify(s)),
+    strings.map(escapeAll),
+  );
 const spaced = (token: fc.Arbitrary<string>) => fc.tuple(space, token, space).map((parts) => parts.join(""));
 
 const scalar = fc.oneof(

@@ -8,7 +8,8 @@ const SLACK_BYTES = 512;
 /** Asserts that the process is the same, and that its heap and its property names come back to where they were. */
 export async function assertRecovered(sim: Running, before: Heap): Promise<void> {
   let after = await sim.heap();
-  for (let tries = 0; tries < 200 && after.used > before.used + SLACK_BYTES; tries++) after = await delay(25).then(sim.heap);
+  for (let tries = 0; tries < 200 && after.used > before.used + SLACK_BYTES; tries++)
+    after = await delay(25).then(sim.heap);
   assert.ok(after.used <= before.used + SLACK_BYTES, `the heap went from ${before.used} to ${after.used} bytes`);
   assert.deepEqual([after.keys, after.pid], [before.keys, before.pid]);
 }
@@ -19,6 +20,8 @@ export async function explaining(sim: Running, work: () => Promise<unknown>): Pr
     await work();
   } catch (cause) {
     await Promise.race([sim.exited, delay(300)]);
-    throw sim.stderr().includes("XS abort") ? new Error(sim.stderr().replace(/^[^]*XS abort/, "XS abort"), { cause }) : cause;
+    throw sim.stderr().includes("XS abort")
+      ? new Error(sim.stderr().replace(/^[^]*XS abort/, "XS abort"), { cause })
+      : cause;
   }
 }

@@ -46,7 +46,9 @@ export class Connection extends RequestReader {
     try {
       while (this.phase === READING && this.unsent === undefined) {
         const input = this.input ?? (this.readable > 0 ? this.readMore() : undefined);
-        if (input === undefined || !this.consume(input)) break;
+        if (input === undefined) break;
+        this.consume(input);
+        if (this.input !== undefined && this.waiting) break;
       }
     } catch (thrown) {
       this.turnAway(thrown, true);
@@ -62,6 +64,7 @@ export class Connection extends RequestReader {
   }
 
   poll(): void {
+    if (this.broken) return this.abort();
     // A socket whose peer sent and left never becomes writable, and reports the close only once it has been read.
     if (this.phase === OPENING && this.readable > 0) this.phase = READING;
     if (this.phase !== OPENING) this.advance();
@@ -106,10 +109,6 @@ export class Connection extends RequestReader {
     this.transport.release(this);
   }
 
-  protected onBroken(): void {
-    this.abort();
-  }
-
   protected override onBlocked(): void {
     this.since = Time.ticks;
     this.server.pollIn(this.server.limits.stallMs);
@@ -126,7 +125,10 @@ export class Connection extends RequestReader {
       this.phase = LINGERING;
       this.began = this.since;
     } else this.phase = READING;
-    if (this.headBytes) this.forgetHead();
+    if (this.headBytes) {
+      this.forgetHead();
+      this.account();
+    }
     // A reply that came later than its request has no socket event to carry on from.
     if (this.closing || this.input !== undefined || this.readable > 0 || this.unsent !== undefined || this.heldBytes) {
       this.server.pollIn(0);

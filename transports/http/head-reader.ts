@@ -2,60 +2,63 @@ import { decodeAscii } from "../../src/engine";
 import { invalidRequest } from "../../src/errors";
 import { badRequest } from "./refusal";
 
-const CR = 0x0d;
-const LF = 0x0a;
 const DEL = 0x7f;
-const TLS_HANDSHAKE = 0x16;
+const TLS_HANDSHAKE = "\x16";
 
-/** Gathers a request's line and headers as text, however they are split. */
+/** How much is decoded at a time. Most heads fit, and little of a body that follows is looked at. */
+const BLOCK_BYTES = 384;
+
+/**
+ * Gathers a request's line and headers as text, however they are split.
+ * It searches text rather than bytes, because on XS a typed array's `indexOf` is over ten times as slow as a string's.
+ */
 export class HeadReader {
+  /** ASCII, a character for each byte. */
   declare text: string;
   declare length: number;
   declare done: boolean;
-  /** The bytes so far of the line being read, not counting a lone CR. */
-  declare private lineBytes: number;
 
   constructor() {
     this.text = "";
-    this.length = this.lineBytes = 0;
+    this.length = 0;
     this.done = false;
   }
 
   /** Takes bytes up to the end of the head, and returns where it stopped. */
-  read(buffer: ArrayBuffer, start: number, maxBytes: number): number {
-    const bytes = new Uint8Array(buffer);
-    const size = bytes.length;
-    if (this.length === 0) {
-      while (bytes[start] === CR || bytes[start] === LF) start++;
-      if (bytes[start] === TLS_HANDSHAKE) throw badRequest("this device speaks http://, not https://");
+  read(buffer: ArrayBuffer, at: number, maxBytes: number): number {
+    for (const size = buffer.byteLength; at < size && !this.done; ) {
+      const end = Math.min(at + BLOCK_BYTES, size);
+      const block = decodeAscii(buffer, at, end) ?? decodeMasked(buffer.slice(at, end));
+      const text = this.length === 0 ? withoutEmptyLines(block) : this.text + block;
+      const length = endOfHead(text, this.length - 2);
+      this.done = length > 0;
+      this.length = length || text.length;
+      if (this.length > maxBytes) throw invalidRequest(`the headers are over ${maxBytes} bytes (maxHeaderBytes)`, 431);
+      this.text = length ? text.slice(0, length) : text;
+      at = length ? end - (text.length - length) : end;
     }
-    let at = start;
-    let lineBytes = this.lineBytes;
-    while (at < size) {
-      if (lineBytes === 0 && bytes[at] === CR) at++;
-      const feed = bytes.indexOf(LF, at);
-      if (feed < 0) {
-        lineBytes += size - at;
-        at = size;
-      } else {
-        const empty = lineBytes === 0 && feed === at;
-        at = feed + 1;
-        lineBytes = 0;
-        if (!empty) continue;
-        this.done = true;
-      }
-      break;
-    }
-    this.lineBytes = lineBytes;
-    this.length += at - start;
-    if (this.length > maxBytes) throw invalidRequest(`the headers are over ${maxBytes} bytes (maxHeaderBytes)`, 431);
-    if (at > start) this.text += decodeAscii(buffer, start, at) ?? decodeMasked(bytes.slice(start, at));
     return at;
   }
 }
 
+/** The start of a request, less the empty lines that may stand before it. */
+function withoutEmptyLines(block: string): string {
+  if (block >= "!") return block;
+  if (block[0] === TLS_HANDSHAKE) throw badRequest("this device speaks http://, not https://");
+  return block.trimStart();
+}
+
+/** Where the first empty line ends, or 0 if there is none yet. */
+function endOfHead(text: string, from: number): number {
+  const usual = text.indexOf("\n\r\n", from);
+  const bare = text.indexOf("\n\n", from);
+  if (bare >= 0 && (usual < 0 || bare < usual)) return bare + 2;
+  return usual < 0 ? 0 : usual + 3;
+}
+
 /** A header that is not used may hold any bytes. In one that is, DEL matches nothing. */
-function decodeMasked(bytes: Uint8Array): string {
+function decodeMasked(copy: ArrayBuffer): string {
+  const bytes = new Uint8Array(copy);
   for (let at = bytes.length - 1; at >= 0; at--) if (bytes[at] === 0 || bytes[at] > DEL) bytes[at] = DEL;
-  return decodeAscii(bytes.buffer as ArrayBuffer, 0, bytes.length)!;
+  return decodeAscii(copy, 0, bytes.length)!;
 }

@@ -67,6 +67,9 @@ export function parseHead(text: string, maxHeaders: number): Head {
       head[field] = head[field] === undefined ? value : `${head[field]}, ${value}`;
     } else if (colon > PARAM_PREFIX.length && name > PARAM_PREFIX && name.startsWith(PARAM_PREFIX)) {
       addParam((head.params ??= new Map()), name.slice(PARAM_PREFIX.length), line.slice(colon + 1).trim());
+      // These are kept, where any other header is garbage at once.
+      const most = maxHeaders >> 2;
+      if (head.params.size > most) throw invalidRequest(`there are over ${most} Mcp-Param headers (maxHeaders)`, 431);
     }
   }
   return head;
@@ -99,8 +102,7 @@ export function bodyLength({ contentLength, transferEncoding, old }: Head): numb
   if (contentLength === undefined) return 0;
   const length = +contentLength;
   if (length >= 0 && `${length >>> 0}` === contentLength) return length;
-  if (contentLength === "" || [...contentLength.slice(0, 32)].some((digit) => digit < "0" || digit > "9") || !(length >= 0)) {
-    throw badRequest("Content-Length must be one whole number");
-  }
+  const digits = [...contentLength.slice(0, 32)].every((digit) => digit >= "0" && digit <= "9");
+  if (contentLength === "" || !digits || !(length >= 0)) throw badRequest("Content-Length must be one whole number");
   return contentLength.length > 32 ? Infinity : length;
 }

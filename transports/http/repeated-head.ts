@@ -8,17 +8,20 @@ import type { Head } from "./head";
 export class RepeatedHead {
   /** In bytes. */
   declare readonly length: number;
+  /** The memory that remembering it takes. */
+  declare readonly weight: number;
   declare private readonly before: string;
   declare private readonly after: string;
   declare private readonly digitsStart: number;
   declare private readonly digitsEnd: number;
 
-  constructor(text: string, length: number, { lengthLine, contentLength }: Head) {
+  constructor(text: string, { lengthLine, contentLength }: Head, weight: number) {
     this.digitsStart = text.indexOf(`\n${lengthLine}`) + 1 + lengthLine!.indexOf(contentLength!);
     this.digitsEnd = this.digitsStart + contentLength!.length;
     this.before = text.slice(0, this.digitsStart);
     this.after = text.slice(this.digitsEnd);
-    this.length = length;
+    this.weight = weight;
+    this.length = text.length;
   }
 
   /** The Content-Length if the head at `start` is a repeat, or else -1. */

@@ -8,6 +8,13 @@ import { Responder } from "./responder";
 import type { Action } from "./routes";
 import type { HttpTransport } from "./transport";
 
+// What a reader and an Mcp-Param header take beyond their bytes.
+const READER_BYTES = 320;
+const PARAM_BYTES = 104;
+
+/** Enough for the usual version, method and name. */
+const UNCOUNTED_HEAD_BYTES = 64;
+
 /** The reading half of a connection: it gathers heads and bodies, within the memory that all connections share. */
 export abstract class RequestReader extends Responder {
   declare readonly transport: HttpTransport;
@@ -21,7 +28,7 @@ export abstract class RequestReader extends Responder {
   /** When the peer last did something. */
   declare protected since: number;
   /** When the request that is being read began, or the wait for memory ended. */
-  declare protected began: number;
+  declare began: number;
   /** What is kept of a head that is too large to go uncounted. */
   declare protected headBytes: number | undefined;
 
@@ -44,8 +51,8 @@ export abstract class RequestReader extends Responder {
     return this.fill();
   }
 
-  /** Uses some of the input. Returns false if it has to wait for memory. */
-  protected consume(input: ArrayBuffer): boolean {
+  /** Uses some of the input. If it has to wait for memory first, it sets `waiting`. */
+  protected consume(input: ArrayBuffer): void {
     const reader = this.reader;
     if (reader instanceof BodyReader) return this.readBody(reader, input);
     let length = reader === undefined && this.repeated !== undefined ? this.repeated.match(input, this.at) : -1;
@@ -53,20 +60,18 @@ export abstract class RequestReader extends Responder {
     if (length >= 0 && length <= this.server.limits.maxBodyBytes) start += this.repeated!.length;
     else {
       const parsed = this.readHead(reader ?? new HeadReader(), input);
-      if (parsed === undefined) return true;
+      if (parsed === undefined) return;
       length = parsed;
       start = this.at;
     }
     const end = start + length;
     if (length >= 0 && end <= input.byteLength) {
       this.useUpTo(end);
-      this.answer(input, start, end);
-    } else {
-      this.useUpTo(start);
-      this.reader = new BodyReader(length, this.server.limits);
-      this.began = this.since = Time.ticks;
+      return this.answer(input, start, end);
     }
-    return true;
+    this.useUpTo(start);
+    this.reader = new BodyReader(length, this.server.limits);
+    this.began = this.since = Time.ticks;
   }
 
   protected forgetHead(): void {
@@ -77,7 +82,7 @@ export abstract class RequestReader extends Responder {
   /** Tells the server how much is held now. */
   protected account(): void {
     const { reader } = this;
-    const gathered = reader instanceof BodyReader ? reader.bytes.length : (reader?.length ?? 0);
+    const gathered = reader ? READER_BYTES + (reader instanceof BodyReader ? reader.bytes : reader).length : 0;
     const bytes = gathered + (this.input?.byteLength ?? 0) + (this.headBytes ?? 0);
     this.server.hold(bytes - (this.heldBytes ?? 0));
     this.heldBytes = bytes;
@@ -116,30 +121,37 @@ export abstract class RequestReader extends Responder {
       this.turnAway(thrown, !whole, head.verb === "HEAD");
       return undefined;
     }
-    // Writing "100 Continue" may have found that the peer has left.
-    if (this.gone) return undefined;
-    if (reader.length > limits.readBytes) this.headBytes = keptBytes(head, reader.length);
-    else if (head.lengthLine !== undefined && head.expect === undefined && this.action === undefined) {
-      this.repeated = new RepeatedHead(reader.text, reader.length, head);
-    }
+    this.keep(head, reader);
     return length;
   }
 
-  private readBody(reader: BodyReader, input: ArrayBuffer): boolean {
+  /** Remembers a head that is likely to come again, or else counts what stays of it until its response. */
+  private keep(head: Head, { text, length }: HeadReader): void {
+    const bytes = keptBytes(head);
+    const likely = head.lengthLine !== undefined && head.expect === undefined && this.action === undefined;
+    if (likely && length <= this.server.limits.readBytes && this.transport.mayRemember(length + bytes)) {
+      this.repeated = new RepeatedHead(text, head, length + bytes);
+    } else if (bytes > UNCOUNTED_HEAD_BYTES) {
+      this.headBytes = bytes;
+      this.account();
+    }
+  }
+
+  private readBody(reader: BodyReader, input: ArrayBuffer): void {
     const { wanted } = reader;
     if (wanted) {
-      const { limits } = this.server;
-      if (!this.proceedIf(this.hasRoom(roomForBody(wanted, limits)))) return false;
+      const { limits, starved } = this.server;
+      // It queues behind those that wait, or a busy client could take the memory back each time that it frees it.
+      const itsTurn = this.waiting || !starved;
+      if (!this.proceedIf(itsTurn && this.hasRoom(roomForBody(wanted, limits)))) return;
       if (wanted > limits.readBytes) this.transport.forgetHeads(this);
       reader.grow();
       this.account();
     }
     this.useUpTo(reader.read(input, this.at));
-    if (reader.done) {
-      this.reader = undefined;
-      this.answer(reader.bytes.buffer as ArrayBuffer, 0, reader.length);
-    }
-    return true;
+    if (!reader.done) return;
+    this.reader = undefined;
+    return this.answer(reader.bytes.buffer as ArrayBuffer, 0, reader.length);
   }
 
   private hasRoomForHead(reader: HeadReader | undefined): boolean {
@@ -174,8 +186,9 @@ function roomForBody(bytes: number, limits: Limits): number {
   return bytes * 3 + limits.readBytes * 4;
 }
 
-function keptBytes(head: Head, length: number): number {
-  const { version = "", method = "", name = "", requestedHeaders = "", params } = head;
-  if (params !== undefined) return length + params.size * 64;
-  return 1 + version.length + method.length + name.length + requestedHeaders.length;
+/** The size of the fields that outlast parsing. */
+function keptBytes({ version = "", method = "", name = "", origin = "", requestedHeaders = "", params }: Head): number {
+  let bytes = version.length + method.length + name.length + origin.length + requestedHeaders.length;
+  if (params !== undefined) for (const [key, value] of params) bytes += PARAM_BYTES + key.length + value.length;
+  return bytes;
 }

@@ -75,16 +75,18 @@ export abstract class Responder extends StreamChannel {
   private beginBody(status: number, body: number): void {
     const type = body === JSON_BODY ? JSON_TYPE : EVENT_STREAM_TYPE;
     this.body = body;
-    this.writeText(`${statusLines(status)}${this.ownHeaders()}${type}${this.unchunked ? "\r\n" : CHUNKED_END}`);
+    return this.writeText(`${statusLines(status)}${this.ownHeaders()}${type}${this.unchunked ? "\r\n" : CHUNKED_END}`);
   }
 
   private writeChunk(text: string, after: string): void {
     if (this.unchunked) {
       if (text !== "") this.writeText(text);
     } else if (text !== "") {
-      const data = encodeText(`${text}\r\n${after}`);
-      this.writeText(`${(data.byteLength - 2 - after.length).toString(16)}\r\n`);
+      // Three writes, because joining them would be one more copy of the piece.
+      const data = encodeText(text);
+      this.writeText(`${data.byteLength.toString(16)}\r\n`);
       this.write(data);
+      this.writeText(`\r\n${after}`);
     } else if (after !== "") this.writeText(after);
   }
 

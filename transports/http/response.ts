@@ -21,7 +21,8 @@ const REASONS: ReadonlyMap<number, string> = new Map([
 
 export const CONTINUE = "HTTP/1.1 100 Continue\r\n\r\n";
 export const JSON_TYPE = "Content-Type: application/json\r\n";
-export const EVENT_STREAM_TYPE = "Content-Type: text/event-stream\r\nCache-Control: no-cache\r\nX-Accel-Buffering: no\r\n";
+export const EVENT_STREAM_TYPE =
+  "Content-Type: text/event-stream\r\nCache-Control: no-cache\r\nX-Accel-Buffering: no\r\n";
 export const CHUNKED_END = "Transfer-Encoding: chunked\r\n\r\n";
 export const LAST_CHUNK = "0\r\n\r\n";
 

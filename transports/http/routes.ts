@@ -47,9 +47,11 @@ function routeEndpoint(connection: Connection, head: Head): Action {
     if (session && server.sessions?.hasEnded(session)) throw refusal(404, "The session has ended. Initialize again.");
   }
   connection.mirror = { version, method, name, params };
-  if (accept !== undefined && !accept.includes("text/event-stream") && !accept.includes("/*")) connection.replyOnly = true;
+  if (accept !== undefined && !accept.includes("text/event-stream") && !accept.includes("/*"))
+    connection.replyOnly = true;
   if (verb === "POST") return deliver;
-  if (verb === "GET" && server.app.Changes && version !== MODERN && accept?.includes("text/event-stream")) return listen;
+  if (verb === "GET" && server.app.Changes && version !== MODERN && accept?.includes("text/event-stream"))
+    return listen;
   if (verb === "DELETE" && connection.session !== undefined) return endSession;
   throw notAllowed(connection, "POST");
 }

@@ -2,7 +2,7 @@ import Listener from "embedded:io/socket/listener";
 import TCP from "embedded:io/socket/tcp";
 import type { Channel } from "../../src/channel";
 import type { Server } from "../../src/server";
-import type { Transport } from "../../src/transport";
+import { elapsed, type Transport } from "../../src/transport";
 import { isLoopback } from "./access";
 import { Connection } from "./connection";
 import type { Routes } from "./routes";
@@ -68,7 +68,8 @@ export class HttpTransport implements Transport {
   }
 
   poll(now: number): number {
-    for (const connection of [...this.connections]) connection.poll();
+    const waitedMs = ({ waiting, began }: Connection): number => (waiting ? elapsed(began, now) : -1);
+    for (const connection of [...this.connections].sort((a, b) => waitedMs(b) - waitedMs(a))) connection.poll();
     this.breakDeadlock();
     for (;;) {
       // The most overdue goes first, and its going may spare the others.
@@ -117,6 +118,13 @@ export class HttpTransport implements Transport {
   /** Makes the connections parse their next head afresh, which frees the copy that they keep. */
   forgetHeads(except?: Channel): void {
     for (const connection of this.connections) if (connection !== except) connection.repeated = undefined;
+  }
+
+  /** Remembered heads are outside `maxHeldBytes`, so together they may take no more than one of the largest. */
+  mayRemember(bytes: number): boolean {
+    const { connections } = this;
+    for (let at = connections.length - 1; at >= 0; at--) bytes += connections[at].repeated?.weight ?? 0;
+    return bytes <= this.server.limits.maxHeaderBytes;
   }
 
   /** The memory held by connections that cannot go on until they get more. */

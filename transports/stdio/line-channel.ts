@@ -43,6 +43,7 @@ export class LineChannel extends StreamChannel {
   advance(): number {
     const { reader } = this;
     let wait = Infinity;
+    if (this.broken) this.close();
     while (this.unsent === undefined && !this.gone) {
       if (reader.line !== undefined) {
         wait = this.timeToWait(reader.line);
@@ -78,14 +79,14 @@ export class LineChannel extends StreamChannel {
     this.shut();
   }
 
-  protected onBroken(): void {
-    this.close();
-  }
-
   /** A burst of slow calls waits its turn. Calls that do not end must not keep a cancellation from being read. */
   private timeToWait({ start, end }: Line): number {
     const { calls, limits } = this.server;
-    if (calls === undefined || calls.hasRoom(CALL_BYTES * 2 + limits.readBytes + (end - start) * 2) || !calls.owes(this)) {
+    if (
+      calls === undefined ||
+      calls.hasRoom(CALL_BYTES * 2 + limits.readBytes + (end - start) * 2) ||
+      !calls.owes(this)
+    ) {
       this.waitingSince = undefined;
       return 0;
     }
