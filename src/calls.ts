@@ -14,8 +14,8 @@ const rethrow: Conversion = (_, thrown) => {
   throw thrown;
 };
 
-function bytesOf(request: Request): number {
-  return CALL_BYTES + (request.end - request.start) + request.weight;
+function bytesOf(request: Request, ownBytes = CALL_BYTES): number {
+  return ownBytes + (request.end - request.start) + request.weight;
 }
 
 /**
@@ -53,7 +53,7 @@ export class Calls implements Service {
    */
   track(request: Request, outcome: Promise<unknown>, toResult = asResult, toFailure = rethrow): void {
     if (request.allowedMs === undefined) request.allow(request.target?.timeoutMs ?? this.server.limits.callMs);
-    this.add(request);
+    this.add(request, CALL_BYTES);
     outcome.then(
       (value) => this.settle(request, toResult, value),
       (thrown) => this.settle(request, toFailure, thrown),
@@ -69,10 +69,10 @@ export class Calls implements Service {
     }
   }
 
-  /** Keeps a request until it is removed. It has no deadline unless it was allowed a time. */
-  add(request: Request): void {
+  /** Keeps a request until it is removed or its allowed time is up. One that waits for no promise is smaller. */
+  add(request: Request, ownBytes = CALL_BYTES >> 2): void {
     request.shrink();
-    request.heldBytes = bytesOf(request);
+    request.heldBytes = bytesOf(request, ownBytes);
     this.list.push(request);
     this.server.hold(request.heldBytes);
   }

@@ -1,6 +1,7 @@
 import { describe, toRpcError, type RpcError } from "./errors";
 import { weigh } from "./json/weigh";
 import { JsonWriter, RawJson } from "./json/writer";
+import { STREAM_BYTES } from "./limits";
 import type { Server } from "./server";
 import { EVENT, type Mirror, type Transport } from "./transport";
 
@@ -118,7 +119,7 @@ export abstract class Channel {
   /** Counts a message that has to wait against the memory held for peers. */
   protected charge(message: Outgoing): void {
     const { limits } = this.server;
-    const rest = message.rest ? weigh(message.rest.value, limits.maxBodyBytes * 2) + limits.pieceChars : 0;
+    const rest = message.rest ? weigh(message.rest.value, limits.maxBodyBytes * 2) + limits.pieceChars * 4 + STREAM_BYTES : 0;
     message.heldBytes = OUTGOING_BYTES + message.text.length + rest;
     this.server.hold(message.heldBytes);
   }

@@ -5,27 +5,52 @@ export { randomBytes } from "mcp-xs/native";
 
 /** Text from UTF-8, less a leading byte order mark. Throws on bytes that are not UTF-8. */
 export function decodeText(buffer: ArrayBuffer, start: number, end: number): string {
-  return decodeAscii(buffer, start, end) ?? decodeStrictly(new Uint8Array(buffer, start, end - start));
+  // Each decoder misses malformed UTF-8 that the other finds, and that would hide a quote from JSON.parse.
+  const text = String.fromArrayBuffer(buffer, start, end - start);
+  return text.length === end - start ? text : decodeStrictly(new Uint8Array(buffer, start, end - start));
+}
+
+/** As a tail call it frees the first text before it makes the second. */
+function decodeStrictly(bytes: Uint8Array): string {
+  return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
 }
 
 /** The bytes as text, if they are all ASCII. */
 export function decodeAscii(buffer: ArrayBuffer, start: number, end: number): string | undefined {
+  const text = decodeLoosely(buffer, start, end);
+  return text?.length === end - start ? text : undefined;
+}
+
+/** For comparing with ASCII text, which it equals only if the bytes are that text. */
+export function decodeLoosely(buffer: ArrayBuffer, start: number, end: number): string | undefined {
   try {
-    const text = String.fromArrayBuffer(buffer, start, end - start);
-    return text.length === end - start ? text : undefined;
+    return String.fromArrayBuffer(buffer, start, end - start);
   } catch {
     return undefined;
   }
 }
 
-function decodeStrictly(bytes: Uint8Array): string {
-  // TextDecoder lets an ASCII byte follow these two lead bytes, which would hide a quote from JSON.parse.
-  for (let lead = 0xed; lead <= 0xf4; lead += 7) {
-    for (let at = bytes.indexOf(lead); at >= 0; at = bytes.indexOf(lead, at + 1)) {
-      if (bytes[at + 1] < 0x80) throw new TypeError("invalid UTF-8");
-    }
+/**
+ * Where an ASCII character next occurs between `from` and `end`, or -1. Searching a typed array costs XS 500
+ * instructions a byte, and decoding and searching text 30, so it is done on text, in ever larger windows.
+ */
+export function indexOfByte(buffer: ArrayBuffer, character: string, from: number, end: number): number {
+  for (let size = 64; from < end; size = Math.min(size * 4, 512)) {
+    let to = from + size < end ? from + size : end;
+    let text = decodeLoosely(buffer, from, to);
+    // A window may end within a character.
+    for (let tries = 3; text === undefined && tries > 0 && to - 1 > from; tries--) text = decodeLoosely(buffer, from, --to);
+    const index = text === undefined ? -1 : text.indexOf(character);
+    if (text?.length === to - from) {
+      if (index >= 0) return from + index;
+    } else if (text === undefined || encodeText(text).byteLength !== to - from) {
+      // Not UTF-8, or with a zero byte.
+      const found = new Uint8Array(buffer, from, to - from).indexOf(character.charCodeAt(0));
+      if (found >= 0) return from + found;
+    } else if (index >= 0) return from + encodeText(text.slice(0, index)).byteLength;
+    from = to;
   }
-  return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  return -1;
 }
 
 /** The UTF-8 of a text. */

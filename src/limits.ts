@@ -54,28 +54,36 @@ export interface Limits {
 export const VALUE_BYTES = 32;
 
 /** What an unfinished call takes beyond its message: the request, its promises and their closures. */
-export const CALL_BYTES = 768;
+export const CALL_BYTES = 3072;
 
-export function limitsFor(heapBytes: number): Limits {
+/** What a reply that is being streamed takes beyond its value and its pieces: the writer's frames and generators. */
+export const STREAM_BYTES = 3584;
+
+/** What serving takes at any heap size: the server, a few connections, and the working memory of one call and its reply. */
+const FIXED_BYTES = 8 * 1024;
+
+export function limitsFor(wholeHeapBytes: number): Limits {
+  // Only what is left beyond the fixed costs can be shared out. The scale makes 64 KB give round numbers.
+  const heapBytes = (Math.max(wholeHeapBytes - FIXED_BYTES, 2048) * 8) / 7;
   const maxHeaderBytes = Math.max(640, heapBytes >> 4);
   return {
-    maxBodyBytes: heapBytes >> 3,
+    maxBodyBytes: Math.max(512, heapBytes >> 3),
     maxHeaderBytes,
     maxHeaders: maxHeaderBytes >> 5,
-    maxDepth: 16,
-    maxValues: heapBytes >> 7,
+    maxDepth: Math.min(16, Math.max(7, heapBytes >> 11)),
+    maxValues: Math.max(64, heapBytes >> 7),
     maxBatchLength: Math.max(4, heapBytes >> 12),
     maxHeldBytes: (heapBytes >> 3) * 5,
-    maxCallBytes: (heapBytes >> 3) * 3,
+    maxCallBytes: (heapBytes >> 4) * 9,
     maxCalls: Math.max(2, heapBytes >> 12),
-    maxConnections: 8,
+    maxConnections: Math.min(8, Math.max(2, wholeHeapBytes >> 12)),
     maxStreams: Math.min(5, Math.max(1, heapBytes >> 13)),
     maxSubscriptionBytes: heapBytes >> 4,
     maxTasks: Math.max(2, heapBytes >> 12),
     maxTaskBytes: heapBytes >> 3,
     maxPageBytes: Infinity,
     readBytes: Math.max(640, heapBytes >> 6),
-    pieceChars: heapBytes >> 6,
+    pieceChars: Math.max(64, heapBytes >> 7),
     callMs: 30_000,
     requestMs: 10_000,
     unreadMs: 30_000,

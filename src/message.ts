@@ -1,4 +1,4 @@
-import { decodeText, parseNames } from "./engine";
+import { decodeLoosely, decodeText, encodeText, parseNames } from "./engine";
 import { invalidRequest, outOfRoom, PARSE_ERROR, RpcError } from "./errors";
 import { textOf, type Span } from "./json/cursor";
 import { countValues } from "./json/guard";
@@ -24,8 +24,8 @@ export function isFields(value: unknown): value is Fields {
 const MAX_ID_CHARS = 256;
 
 /** A message's bytes, and the few fields that have been taken from them. */
-export class Message implements Span {
-  declare readonly server: Server;
+export abstract class Message implements Span {
+  declare server: Server;
   declare buffer: ArrayBuffer;
   declare start: number;
   declare end: number;
@@ -34,13 +34,6 @@ export class Message implements Span {
   declare params: Fields | undefined;
   declare private text: string | undefined;
   declare private names: readonly string[] | undefined;
-
-  constructor(server: Server, buffer: ArrayBuffer, start: number, end: number) {
-    this.server = server;
-    this.buffer = buffer;
-    this.start = start;
-    this.end = end;
-  }
 
   /** About what the values taken from it hold. */
   get weight(): number {
@@ -75,26 +68,61 @@ export class Message implements Span {
     return this.params ?? {};
   }
 
-  /** The value at a path with every name in it, its objects as Maps. Slower than `fields`. */
-  read(...path: string[]): OpenJson | undefined {
-    this.forgetFields();
-    const span = locate(this, path);
-    const { limits, heldBytes } = this.server;
-    if (span === undefined) return undefined;
-    // No name is left out here, so there may be more values than `parse` found room for.
-    const most = Math.min(limits.maxValues, (span.end - span.start) * 2);
-    if (heldBytes !== 0 && !this.server.hasRoom(most * VALUE_BYTES)) throw outOfRoom();
-    return readOpenJson(span, limits.maxValues, this);
+  /** The value at a path if it is a string, number, boolean or null. An object or array comes without its contents. */
+  peek(...path: string[]): unknown {
+    const text = this.text ?? textOf(this);
+    // One search shows that most messages lack the name. A client could have written it with escapes, though.
+    const last = path[path.length - 1];
+    if (!text.includes(last.slice(last.lastIndexOf("/") + 1)) && !text.includes("\\u")) return undefined;
+    let value = parseNames(text, path);
+    for (let at = 0; at < path.length; at++) {
+      if (!isFields(value) || !Object.hasOwn(value, path[at])) return undefined;
+      value = value[path[at]];
+    }
+    return value;
   }
 
-  /** False if the message surely lacks a name. One native search, where `has` walks the message. */
+  /** False if the message surely lacks a name. */
   mayMention(name: string): boolean {
-    return this.text === undefined || this.text.includes(name) || this.text.includes("\\u00");
+    return this.text === undefined || this.text.includes(name) || this.text.includes("\\u");
   }
 
   /** Whether there is a value at a path. */
   has(...path: string[]): boolean {
-    return locate(this, path) !== undefined;
+    return this.peek(...path) !== undefined;
+  }
+
+  /** The value at a path with every name in it, its objects as Maps. Slower than `fields`. */
+  read(...path: string[]): OpenJson | undefined {
+    const known = path.length === 2 && path[0] === "params" && this.names?.includes(path[1]);
+    let value = known ? this.params?.[path[1]] : this.peek(...path);
+    if (typeof value !== "object" || value === null) return value as OpenJson | undefined;
+    const span = this.find(path);
+    value = undefined;
+    this.forgetFields();
+    return this.readSpan(span);
+  }
+
+  /** As `read`, for the value that begins a span. */
+  readSpan(span: Span): OpenJson {
+    // No name is left out here, so there may be more values than `parse` found room for. Each takes about twice as
+    // much as a parsed one, between its Map entry and the lists that validation makes.
+    const { limits, heldBytes } = this.server;
+    const free = limits.maxHeldBytes - heldBytes - (this.end - this.start) * 2;
+    return readOpenJson(span, limits.maxValues, this, heldBytes === 0 ? Infinity : free / (VALUE_BYTES * 2));
+  }
+
+  /** Bytes that begin with the value at a path, which is known to be there. */
+  private find(path: readonly string[]): Span {
+    // If the name occurs once and nothing is escaped that way, it is that one, and the rest need not be walked.
+    const text = this.text ?? textOf(this);
+    const name = `"${path[path.length - 1]}"`;
+    const at = text.indexOf(name);
+    if (at < 0 || name.includes("/") || text.includes("\\u") || text.includes(name, at + 1)) return locate(this, path)!;
+    const { buffer, end } = this;
+    const ascii = text.length === end - this.start;
+    const start = ascii ? this.start + at + name.length : end - encodeText(text.slice(at + name.length)).byteLength;
+    return { buffer, start, end };
   }
 
   /** The string or integer at a path exactly as it was written, since a 64-bit integer does not survive parsing. */
@@ -114,12 +142,13 @@ export class Message implements Span {
 
   /** The parsed id as it was written. */
   writtenId(id: unknown): string {
-    // Nearly every client writes an id as JSON.stringify would, which one search confirms.
-    const usual = typeof id === "string" ? JSON.stringify(id) : Number.isSafeInteger(id) ? `${id}` : undefined;
-    if (usual !== undefined && usual.length <= MAX_ID_CHARS) {
-      const text = this.text!;
-      if (text.indexOf(`"id":${usual},`) >= 0 || text.endsWith(`"id":${usual}}`)) return usual;
-      if (text.indexOf(`"id": ${usual},`) >= 0 || text.endsWith(`"id": ${usual}}`)) return usual;
+    const usual = usualJson(id);
+    if (usual !== undefined) {
+      // Most clients put it last, where it can only be the message's own.
+      const last = ',"id":' + usual + "}";
+      const start = this.end - last.length;
+      if (start > this.start && decodeLoosely(this.buffer, start, this.end) === last) return usual;
+      if (isOnlyId(this.text!, usual)) return usual;
     }
     const written = this.identifier("id");
     if (written !== undefined) return written;
@@ -147,4 +176,19 @@ export class Message implements Span {
   forgetFields(): void {
     this.text = this.params = this.names = undefined;
   }
+}
+
+/** An id or a token as `JSON.stringify` writes it, if it is valid and parsing has not changed it. */
+export function usualJson(id: unknown): string | undefined {
+  if (typeof id === "string") return id.length <= MAX_ID_CHARS >> 2 ? JSON.stringify(id) : undefined;
+  return Number.isSafeInteger(id) ? "" + id : undefined;
+}
+
+/** Whether the text has this id, written this way, before any inner object or with no other "id" in it. */
+function isOnlyId(text: string, usual: string): boolean {
+  const at = text.indexOf('"id":');
+  const found = text.slice(at + 5, at + 7 + usual.length).trimStart();
+  if (at < 0 || !(found.startsWith(usual + ",") || found.startsWith(usual + "}"))) return false;
+  const inner = text.indexOf("{", 1);
+  return inner < 0 || inner > at || !text.includes('"id":', at + 1);
 }

@@ -4,7 +4,7 @@ import type { Channel } from "./channel";
 import type { Context } from "./context";
 import { describe, quote, toRpcError, type RpcError } from "./errors";
 import { RawJson } from "./json/writer";
-import { Message, type Fields } from "./message";
+import { Message, usualJson, type Fields } from "./message";
 import { sessionDeclares } from "./session";
 import { CAPABILITIES_KEY, MODERN, SERVER_INFO_KEY } from "./versions";
 
@@ -49,8 +49,12 @@ export class Request extends Message implements Context {
   declare private lastProgress: number | undefined;
 
   constructor(channel: Channel, buffer: ArrayBuffer, start: number, end: number) {
-    super(channel.server, buffer, start, end);
+    super();
+    this.server = channel.server;
     this.channel = channel;
+    this.buffer = buffer;
+    this.start = start;
+    this.end = end;
   }
 
   get cancelled(): boolean {
@@ -81,7 +85,7 @@ export class Request extends Message implements Context {
     const { server, id } = this;
     const modern = this.protocolVersion === MODERN;
     if (typeof result === "string") {
-      this.channel.post(`{"jsonrpc":"2.0","id":${id},"result":{${result}${modern ? server.resultEnd : "}}"}`, 200);
+      this.channel.post('{"jsonrpc":"2.0","id":' + id + ',"result":{' + result + (modern ? server.resultEnd : "}}"), 200);
     } else {
       try {
         if (modern) {
@@ -139,7 +143,8 @@ export class Request extends Message implements Context {
     this.lastProgress = progress;
     if (this.channel.onProgress) return this.channel.onProgress(progress, total, message);
     if (this.progressToken === undefined) {
-      const written = this.identifier("params", "_meta", "progressToken");
+      const token = this.peek("params", "_meta", "progressToken");
+      const written = token === undefined ? undefined : (usualJson(token) ?? this.identifier("params", "_meta", "progressToken"));
       this.progressToken = written === undefined ? null : new RawJson(written);
     }
     const progressToken = this.progressToken;

@@ -25,7 +25,7 @@ export function toolResult(request: Request, value: unknown): Result {
   const tool = request.target as Tool;
   const pieceChars = request.server.limits.pieceChars;
   if (typeof value === "string" && tool.output === undefined && value.length <= pieceChars) {
-    return `"content":[{"type":"text","text":${JSON.stringify(value)}}]`;
+    return '"content":[{"type":"text","text":' + JSON.stringify(value) + "}]";
   }
   try {
     return isFullResult(value, tool) ? fullResult(request, tool, value) : plainResult(request, tool, value);

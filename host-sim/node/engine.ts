@@ -19,6 +19,16 @@ export function decodeAscii(buffer: ArrayBuffer, start: number, end: number): st
   return text.includes("\0") ? undefined : text;
 }
 
+/** For comparing with ASCII text, which it equals only if the bytes are that text. */
+export function decodeLoosely(buffer: ArrayBuffer, start: number, end: number): string | undefined {
+  return Buffer.from(buffer, start, end - start).toString("latin1");
+}
+
+/** Where an ASCII character next occurs between `from` and `end`, or -1. */
+export function indexOfByte(buffer: ArrayBuffer, character: string, from: number, end: number): number {
+  return Buffer.from(buffer, 0, end).indexOf(character.charCodeAt(0), from);
+}
+
 /** The UTF-8 of a text. */
 export function encodeText(text: string): ArrayBuffer {
   const bytes = Buffer.allocUnsafeSlow(Buffer.byteLength(text));

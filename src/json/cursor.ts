@@ -1,4 +1,4 @@
-import { decodeText } from "../engine";
+import { decodeText, indexOfByte } from "../engine";
 
 export const QUOTE = 0x22;
 export const OPEN_ARRAY = 0x5b;
@@ -28,10 +28,12 @@ export class JsonCursor implements Span {
   declare start: number;
   declare end: number;
   declare private readonly bytes: Uint8Array;
+  declare private readonly limit: number;
 
   constructor(span: Span) {
     this.buffer = span.buffer;
     this.bytes = new Uint8Array(span.buffer, 0, span.end);
+    this.limit = span.end;
     this.start = this.end = span.start;
   }
 
@@ -48,7 +50,7 @@ export class JsonCursor implements Span {
       // A quote is escaped when an odd number of backslashes stands before it.
       let before: number;
       do {
-        before = at = bytes.indexOf(QUOTE, at + 1);
+        before = at = indexOfByte(this.buffer, '"', at + 1, this.limit);
         if (at < 0) return END;
         while (bytes[before - 1] === BACKSLASH) before--;
       } while ((at - before) & 1);

@@ -12,7 +12,7 @@ export function countValues(span: Span, text: string, limits: Limits): number {
   let containers = text.split("{", maxDepth + 2).length - 1;
   let members = 0;
   // Only arrays make a message wide, since an object keeps no more than the names that were asked for.
-  if (text.indexOf("[") >= 0) {
+  if (text.includes("[")) {
     containers += text.split("[", maxDepth + 2).length - 1;
     members = text.split(",", limits.maxValues >> 1).length;
   }

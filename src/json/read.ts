@@ -1,3 +1,4 @@
+import { outOfRoom } from "../errors";
 import { CLOSE_ARRAY, CLOSE_OBJECT, JsonCursor, OPEN_ARRAY, OPEN_OBJECT, QUOTE, textOf, type Span } from "./cursor";
 import { CONTAINER_VALUES, tooWide } from "./guard";
 
@@ -6,8 +7,11 @@ export type OpenJson = null | boolean | number | string | OpenJson[] | Map<strin
 
 type Container = OpenJson[] | Map<string, OpenJson>;
 
-/** Reads JSON that `JSON.parse` has already accepted. `tally.values` is raised by the number of values made. */
-export function readOpenJson(span: Span, maxValues: number, tally: { values: number }): OpenJson {
+/**
+ * Reads JSON that `JSON.parse` has already accepted. `tally.values` is raised to the number of values made, and `room`
+ * is how many there is memory for at present.
+ */
+export function readOpenJson(span: Span, maxValues: number, tally: { values: number }, room = Infinity): OpenJson {
   const cursor = new JsonCursor(span);
   const root: OpenJson[] = [];
   const outer: Container[] = [];
@@ -29,6 +33,7 @@ export function readOpenJson(span: Span, maxValues: number, tally: { values: num
     const value = inner ?? (token === QUOTE ? cursor.string() : (JSON.parse(textOf(cursor)) as OpenJson));
     values += inner ? CONTAINER_VALUES : 1;
     if (values > maxValues) throw tooWide(maxValues);
+    if (values > room) throw outOfRoom();
     if (name === undefined) (container as OpenJson[]).push(value);
     else (container as Map<string, OpenJson>).set(name, value);
     if (inner) {

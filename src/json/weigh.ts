@@ -10,7 +10,7 @@ export function weigh(value: unknown, most: number): number {
     if (typeof item === "string") bytes += item.length;
     else if (isBytes(item)) bytes += item.byteLength;
     else if (typeof item === "object" && item !== null) {
-      for (const member of item instanceof Map || Array.isArray(item) ? item.values() : Object.values(item)) {
+      for (const member of item instanceof Map ? Map.prototype.values.call(item) : Array.isArray(item) ? item : Object.values(item)) {
         bytes += VALUE_BYTES;
         if (bytes >= most) break;
         if (typeof member === "string" || typeof member === "object") pending.push(member);

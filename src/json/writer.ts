@@ -101,7 +101,7 @@ export class JsonWriter {
       return separator + (this.begin(item) ?? "null");
     }
     if (owner === undefined) return item as string;
-    const text = this.begin(owner instanceof Map ? owner.get(item) : (owner as Record<string, unknown>)[item as string]);
+    const text = this.begin(memberOf(owner, item));
     if (text === undefined) return "";
     frame.separator = ",";
     return `${separator}${JSON.stringify(`${item}`)}:${text}`;
@@ -129,7 +129,7 @@ export class JsonWriter {
   }
 
   private openObject(value: object): string {
-    if (value instanceof Map) return this.open("{", value.keys(), "}", value);
+    if (value instanceof Map) return this.open("{", Map.prototype.keys.call(value), "}", value);
     if (value instanceof RawPieces) return this.open("", value.pieces, "");
     if (value instanceof LazyArray) return this.open("[", value.items, "]");
     if (Symbol.iterator in value) return this.open("[", (value as Iterable<unknown>)[Symbol.iterator](), "]");
@@ -143,6 +143,11 @@ export class JsonWriter {
     this.frame = { outer, depth, items, closer, owner, separator: "" };
     return opener;
   }
+}
+
+/** A Map of arguments may hide its own methods behind declared names, such as "get". */
+function memberOf(owner: object, name: unknown): unknown {
+  return owner instanceof Map ? Map.prototype.get.call(owner, name) : (owner as Record<string, unknown>)[name as string];
 }
 
 /** The JSON of a value, in pieces. As a stream within a result, it is that JSON as a string. */
