@@ -16,12 +16,15 @@ export class RepeatedHead {
   declare private readonly digitsEnd: number;
 
   constructor(text: string, { lengthLine, contentLength }: Head, weight: number) {
-    this.digitsStart = text.indexOf(`\n${lengthLine}`) + 1 + lengthLine!.indexOf(contentLength!);
-    this.digitsEnd = this.digitsStart + contentLength!.length;
-    this.before = text.slice(0, this.digitsStart);
-    this.after = text.slice(this.digitsEnd);
-    this.weight = weight;
+    const start = text.indexOf(`\n${lengthLine}`) + 1 + lengthLine!.indexOf(contentLength!);
+    const end = start + contentLength!.length;
+    // XS looks for a property in the order in which they were set, so those of every request come first.
     this.length = text.length;
+    this.before = text.slice(0, start);
+    this.after = text.slice(end);
+    this.digitsStart = start;
+    this.digitsEnd = end;
+    this.weight = weight;
   }
 
   /** The Content-Length if the head at `start` is a repeat, or else -1. */
