@@ -1,10 +1,8 @@
-import { decodeAscii } from "../../src/engine";
+import { decodeAscii, indexOfByte } from "../../src/engine";
 import type { Span } from "../../src/json/cursor";
 
-const LF = 0x0a;
 const CR = 0x0d;
 const TAIL_BYTES = 96;
-const BLOCK_BYTES = 384;
 
 /** A line without its ending. If it was too long, only its start is kept, and its last bytes as `tail`. */
 export interface Line extends Span {
@@ -32,7 +30,7 @@ export class LineReader {
   /** Takes bytes up to the end of a line, and returns where it stopped. */
   read(buffer: ArrayBuffer, start: number): number {
     const bytes = new Uint8Array(buffer);
-    const feed = findLineFeed(buffer, start);
+    const feed = indexOfByte(buffer, "\n", start, bytes.length);
     if (feed >= 0 && this.partial === undefined && feed - start <= this.maxBytes) {
       this.line = isBlank(bytes, start, feed) ? undefined : { buffer, start, end: feed };
       return feed + 1;
@@ -73,16 +71,6 @@ export class LineReader {
     const over = lastBytes(bytes.subarray(fitting.length), bytes.length - fitting.length);
     this.tail = Uint8Array.from([...before, ...over].slice(-TAIL_BYTES));
   }
-}
-
-/** Searches ASCII as text, because on XS a typed array's `indexOf` is over ten times as slow as a string's. */
-function findLineFeed(buffer: ArrayBuffer, start: number): number {
-  for (const size = buffer.byteLength; start < size; start += BLOCK_BYTES) {
-    const end = Math.min(start + BLOCK_BYTES, size);
-    const at = decodeAscii(buffer, start, end)?.indexOf("\n") ?? new Uint8Array(buffer, start, end - start).indexOf(LF);
-    if (at >= 0) return start + at;
-  }
-  return -1;
 }
 
 function lastBytes(bytes: Uint8Array, length: number): Uint8Array {
