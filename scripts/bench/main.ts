@@ -1,6 +1,7 @@
 // `npm run bench`
 import { Command, Option } from "commander";
 import { Missing } from "./needs";
+import { demo } from "./preloaded";
 import { type Figures, writeReport } from "./report";
 import { type Build, BUILDS, rows } from "./rows";
 
@@ -11,9 +12,11 @@ const options = new Command("bench")
   .addOption(new Option("--only <row...>", "measure these rows alone").choices(rows.map(({ name }) => name)))
   .addOption(new Option("--on <build...>", "measure these builds alone").choices(builds))
   .option("--profile", "keep each callgrind profile in .cache/bench, and print it by function")
-  .addOption(new Option("--write", "write the table in docs/measurements.md").conflicts(["only", "on"]))
+  .option("--bundled", "preload the demo as one bundle, which builds sooner than its manifests do")
+  .addOption(new Option("--write", "write the table in docs/measurements.md").conflicts(["only", "on", "bundled"]))
   .parse()
-  .opts<{ only?: string[]; on?: Build[]; profile?: boolean; write?: boolean }>();
+  .opts<{ only?: string[]; on?: Build[]; profile?: boolean; bundled?: boolean; write?: boolean }>();
+demo.bundled = options.bundled ?? false;
 
 function explain(error: unknown): string {
   if (error instanceof Missing) return `not measured: ${error.message}`;

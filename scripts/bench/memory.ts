@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { type Sim, startSim } from "../../test/support/sim";
 import { Client } from "./client";
 import { needSdk } from "./needs";
+import { preloadedDemo } from "./preloaded";
 import { echo } from "./workload";
 
 const SLOT_BYTES = 16;
@@ -26,7 +27,7 @@ async function serving<T>(
   after: (sim: Sim, clients: Client[]) => Promise<T>,
 ): Promise<T> {
   needSdk();
-  const env = { MCP_XS_PRELOADED: "32", MCP_XS_SLOTS: `${heap.slots}` };
+  const env = { ...(app ? { MCP_XS_PRELOADED: "32" } : await preloadedDemo(32)), MCP_XS_SLOTS: `${heap.slots}` };
   const sim = await startSim({ app, env, args: ["--heap", `${totalOf(heap)}`] });
   try {
     const clients = Array.from({ length: connections }, () => new Client(sim.port));
@@ -87,6 +88,7 @@ async function least(enough: number, step: number, passes: (size: number) => Pro
 
 /** The fewest slots that serve the workload, then the fewest chunk bytes that serve it with those slots. */
 export async function smallestHeap(connections: number): Promise<Heap> {
+  await preloadedDemo(32);
   const serve = (heap: Heap): Promise<boolean> => serving({ heap, connections }, async () => true);
   const serves = (heap: Heap): Promise<boolean> => serve(heap).catch(() => false);
   const enough = { slots: 1024, chunkBytes: 16 * 1024 };

@@ -2,8 +2,8 @@
 import { startSim } from "../../test/support/sim";
 import { countInstructions, keptAlive, newConnection, overStdio, type Route } from "./instructions";
 import { bytesPerTool, residentBytes, smallestHeap, totalOf } from "./memory";
-import { needSdk } from "./needs";
 import { officialResidentBytes } from "./official";
+import { preloadedDemo } from "./preloaded";
 import { compareRates } from "./throughput";
 import * as workloads from "./workload";
 
@@ -30,16 +30,14 @@ export interface Row {
 const figure = (value: number): string => Math.round(value).toLocaleString("en");
 
 /** Time is measured on 64 bits, in the heap of 2,048 slots and 32 KB of chunks. */
-function environmentOf(build: Build): Record<string, string> {
-  if (build !== "preloaded") return { MCP_XS_PRELOADED: "" };
-  needSdk();
-  return { MCP_XS_PRELOADED: "64", MCP_XS_SLOTS: "2048" };
+async function environmentOf(build: Build): Promise<Record<string, string>> {
+  return build === "preloaded" ? { ...(await preloadedDemo(64)), MCP_XS_SLOTS: "2048" } : { MCP_XS_PRELOADED: "" };
 }
 
 function instructions(name: string, title: string, workload: workloads.Workload, route: Route, goal?: string): Row {
   const cell = (build: Build): Cell => async (options) => {
     const profile = options.profile ? `${name}-${build}` : undefined;
-    return figure(await countInstructions({ route, workload, env: environmentOf(build), profile }));
+    return figure(await countInstructions({ route, workload, env: await environmentOf(build), profile }));
   };
   return { name, title, goal, cells: { simulator: cell("simulator"), preloaded: cell("preloaded") } };
 }
@@ -53,7 +51,8 @@ const heap = (connections: number): Cell => async () => {
 
 const rate = (build: Build): Cell => async () => {
   const engine = build === "node" ? "node" : "xs";
-  const { ours, official } = await compareRates(() => startSim({ engine, env: environmentOf(build) }));
+  const env = await environmentOf(build);
+  const { ours, official } = await compareRates(() => startSim({ engine, env }));
   return `${figure(ours)}, ${(ours / official).toFixed(1)}× the official SDK's ${figure(official)}`;
 };
 
