@@ -12,7 +12,7 @@ function bodyOf(bytes: Buffer): string | undefined {
   const length = /^content-length: (\d+)/im.exec(bytes.toString("latin1", 0, start))?.[1];
   if (length !== undefined) return bytes.length < start + Number(length) ? undefined : bytes.toString("utf8", start);
   const chunks: Buffer[] = [];
-  for (let at = start, lineEnd; (lineEnd = bytes.indexOf("\r\n", at)) >= 0; ) {
+  for (let at = start, lineEnd; (lineEnd = bytes.indexOf("\r\n", at)) >= 0;) {
     const size = parseInt(bytes.toString("latin1", at, lineEnd), 16);
     at = lineEnd + size + 4;
     if (size === 0 && at <= bytes.length) return Buffer.concat(chunks).toString();

@@ -93,7 +93,10 @@ function printProfile(dump: string, name: string): void {
   mkdirSync(join(kept, ".."), { recursive: true });
   copyFileSync(dump, kept);
   console.log(`\n${kept} holds ${LONG_RUN} calls. Instructions a call, by function:`);
-  for (const [title, inclusive] of [["itself", "no"], ["with callees", "yes"]]) {
+  for (const [title, inclusive] of [
+    ["itself", "no"],
+    ["with callees", "yes"],
+  ]) {
     const args = [`--inclusive=${inclusive}`, "--threshold=100", "--auto=no", "--show-percs=no", kept];
     const report = execFileSync("callgrind_annotate", args, { encoding: "utf8", maxBuffer: 1 << 26 });
     console.log(`\n${title.padStart(12)}`);

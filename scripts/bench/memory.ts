@@ -43,7 +43,9 @@ export function residentBytes(keepOpen: boolean, app?: string): Promise<number> 
   return serving({ heap: ROOMY, connections: 4, app }, async (sim, clients) => {
     if (!keepOpen) await Promise.all(clients.map((client) => client.close()));
     await sim.heap();
-    const [, slots, chunkBytes, aliases] = (await sim.waitFor(/live: slots=(\d+) chunks=(\d+) aliases=(\d+)/)).map(Number);
+    const [, slots, chunkBytes, aliases] = (await sim.waitFor(/live: slots=(\d+) chunks=(\d+) aliases=(\d+)/)).map(
+      Number,
+    );
     return totalOf({ slots, chunkBytes }) + aliases * POINTER_BYTES;
   });
 }

@@ -7,9 +7,10 @@ export const demo = { bundled: false };
 
 const programs = new Map<WordBits, Promise<string>>();
 
-/** The environment in which the simulator runs the preloaded demo. A run builds it once, whatever is edited meanwhile. */
+/** The environment that runs the preloaded demo. A run builds it once, whatever is edited meanwhile. */
 export async function preloadedDemo(bits: WordBits): Promise<Record<string, string>> {
   needSdk();
-  if (!programs.has(bits)) programs.set(bits, buildProgram(demo.bundled ? packagePath("examples/demo.ts") : undefined, bits));
+  if (!programs.has(bits))
+    programs.set(bits, buildProgram(demo.bundled ? packagePath("examples/demo.ts") : undefined, bits));
   return { MCP_XS_PRELOADED: `${bits}`, MCP_XS_PROGRAM: await programs.get(bits)! };
 }

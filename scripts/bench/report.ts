@@ -32,5 +32,8 @@ export function writeReport(figures: Figures): void {
   const section = /(<!-- bench -->\n)[^]*(<!-- \/bench -->)/;
   const page = readFileSync(file, "utf8");
   if (!section.test(page)) throw new Error(`${file} has no <!-- bench --> and <!-- /bench --> to write between`);
-  writeFileSync(file, page.replace(section, (_, open, close) => `${open}${table(figures)}\n\n${hardware()}\n${close}`));
+  writeFileSync(
+    file,
+    page.replace(section, (_, open, close) => `${open}${table(figures)}\n\n${hardware()}\n${close}`),
+  );
 }

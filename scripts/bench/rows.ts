@@ -35,26 +35,35 @@ async function environmentOf(build: Build): Promise<Record<string, string>> {
 }
 
 function instructions(name: string, title: string, workload: workloads.Workload, route: Route, goal?: string): Row {
-  const cell = (build: Build): Cell => async (options) => {
-    const profile = options.profile ? `${name}-${build}` : undefined;
-    return figure(await countInstructions({ route, workload, env: await environmentOf(build), profile }));
-  };
+  const cell =
+    (build: Build): Cell =>
+    async (options) => {
+      const profile = options.profile ? `${name}-${build}` : undefined;
+      return figure(await countInstructions({ route, workload, env: await environmentOf(build), profile }));
+    };
   return { name, title, goal, cells: { simulator: cell("simulator"), preloaded: cell("preloaded") } };
 }
 
-const resident = (keepOpen: boolean): Cell => async () => `${figure(await residentBytes(keepOpen))} B`;
+const resident =
+  (keepOpen: boolean): Cell =>
+  async () =>
+    `${figure(await residentBytes(keepOpen))} B`;
 
-const heap = (connections: number): Cell => async () => {
-  const smallest = await smallestHeap(connections);
-  return `${figure(totalOf(smallest))} B (${smallest.slots} slots, ${figure(smallest.chunkBytes)} B of chunks)`;
-};
+const heap =
+  (connections: number): Cell =>
+  async () => {
+    const smallest = await smallestHeap(connections);
+    return `${figure(totalOf(smallest))} B (${smallest.slots} slots, ${figure(smallest.chunkBytes)} B of chunks)`;
+  };
 
-const rate = (build: Build): Cell => async () => {
-  const engine = build === "node" ? "node" : "xs";
-  const env = await environmentOf(build);
-  const { ours, official } = await compareRates(() => startSim({ engine, env }));
-  return `${figure(ours)}, ${(ours / official).toFixed(1)}× the official SDK's ${figure(official)}`;
-};
+const rate =
+  (build: Build): Cell =>
+  async () => {
+    const engine = build === "node" ? "node" : "xs";
+    const env = await environmentOf(build);
+    const { ours, official } = await compareRates(() => startSim({ engine, env }));
+    return `${figure(ours)}, ${(ours / official).toFixed(1)}× the official SDK's ${figure(official)}`;
+  };
 
 export const rows: Row[] = [
   instructions("call", "Instructions a call", workloads.echo, keptAlive, "150,000"),

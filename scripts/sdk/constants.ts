@@ -27,7 +27,8 @@ function namesIn(pattern: AnyNode | null): string[] {
 
 function assignedBy(node: AnyNode): string[] {
   if (node.type === "UpdateExpression") return namesIn(node.argument);
-  const assigns = node.type === "AssignmentExpression" || node.type === "ForInStatement" || node.type === "ForOfStatement";
+  const assigns =
+    node.type === "AssignmentExpression" || node.type === "ForInStatement" || node.type === "ForOfStatement";
   return assigns ? namesIn(node.left) : [];
 }
 
@@ -35,7 +36,8 @@ function assignedBy(node: AnyNode): string[] {
 export function restoreConstants(bundle: string): string {
   const program = parse(bundle, { ecmaVersion: "latest", sourceType: "module" });
   const declarations = program.body.filter((node) => node.type === "VariableDeclaration" && node.kind === "var");
-  const declaratorsOf = (node: AnyNode): VariableDeclarator[] => (node.type === "VariableDeclaration" ? node.declarations : []);
+  const declaratorsOf = (node: AnyNode): VariableDeclarator[] =>
+    node.type === "VariableDeclaration" ? node.declarations : [];
   const writes = [
     ...[...nodesOf(program)].flatMap(assignedBy),
     ...declarations.flatMap(declaratorsOf).flatMap(({ id }) => namesIn(id)),

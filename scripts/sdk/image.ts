@@ -3,8 +3,6 @@
 export interface Image {
   /** The modules whose bodies ran in the linker. */
   preloaded: string[];
-  /** The modules that are in flash as byte code, and would load into RAM if they were imported. */
-  notPreloaded: string[];
   /** How many built-in functions were stripped. */
   stripped: number;
   /** The SDK's own modules and the built-in objects are in these. The engine's C is not. */
@@ -38,7 +36,6 @@ export function readImage(source: string): Image {
   const stack = stackCount * SLOT_BYTES;
   return {
     preloaded: all(/^\t\{ \w+, NULL, 0, NULL, 0, NULL, 0, "(.*?)"/gm),
-    notPreloaded: all(/\(txS1\*\)gxCode\d+, \d+, NULL, 0, "(.*?)"/g),
     stripped: all(/\{ fxDeadStrip, /g).length,
     flash: { ...flash, total: sum(Object.values(flash)) },
     ram: {

@@ -24,7 +24,7 @@ async function showLink(app: string | undefined, { board }: { board: string }): 
   ${preloaded.length} modules preloaded, ${stripped} built-in functions stripped, ${warnings.length} linker warnings
   Flash: ${bytes(flash.total)} bytes, with the SDK's modules and the built-in objects, without C code
     ${bytes(flash.code)} byte code, ${bytes(flash.slots)} objects, ${bytes(flash.texts + flash.keys)} names and texts
-  RAM reserved at boot: ${bytes(ram.heap)} bytes of heap, ${bytes(ram.stack)} of stack, ${bytes(ram.aliases)} of aliases`);
+  RAM at boot: ${bytes(ram.heap)} bytes of heap, ${bytes(ram.stack)} of stack, ${bytes(ram.aliases)} of aliases`);
   if (!preloaded.includes("main") || stripped === 0) throw new UserError("the build is not preloaded and stripped.");
   if (warnings.length === 0) return;
   const remedy = "Each costs RAM. Declare the variable with const, or freeze the object.";

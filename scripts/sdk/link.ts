@@ -38,10 +38,17 @@ export async function link({ manifest, platform, output, settings = {} }: LinkOp
   await runTool(["mcconfig", "-p", platform, "-o", output, manifest, ...pairs], { env });
 
   const files = await readdir(join(output, "tmp"), { recursive: true });
-  const folder = dirname(join(output, "tmp", files.find((file) => file.endsWith("/makefile"))!));
+  const folder = dirname(
+    join(
+      output,
+      "tmp",
+      files.find((file) => file.endsWith("/makefile"))!,
+    ),
+  );
   const target = join(folder, "mc.xs.c");
   // The makefile for a Linux program leaves out the manifest's `strip`.
-  const extra = platform === "x-cli-lin" ? [`--eval=${target}: CREATION += $(STRIPS)`] : ["IDF_VERSION=none", "SDKCONFIG_H="];
+  const extra =
+    platform === "x-cli-lin" ? [`--eval=${target}: CREATION += $(STRIPS)`] : ["IDF_VERSION=none", "SDKCONFIG_H="];
   const log = await runTool(["make", "-C", folder, `--jobs=${availableParallelism()}`, ...extra, target], { env });
 
   const warnings = [...log.matchAll(/^### warning: (.*)/gm)].map(([, warning]) => warning);

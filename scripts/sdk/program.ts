@@ -20,7 +20,10 @@ const LEFT_OUT = ["xsMemory.c", "xsDefaults.c", "xsSnapshot.c", "xsLockdown.c", 
 
 function filesIn(folder: string, pattern: RegExp): string[] {
   const names = readdirSync(folder, { recursive: true, encoding: "utf8" });
-  return names.filter((name) => pattern.test(name)).sort().map((name) => join(folder, name));
+  return names
+    .filter((name) => pattern.test(name))
+    .sort()
+    .map((name) => join(folder, name));
 }
 
 /** What a cache key needs to know of the sources in these folders. */
@@ -54,12 +57,24 @@ async function compileAll(bits: WordBits, files: string[], folder: string): Prom
 /** The object files that every app's program shares. */
 async function buildHost(bits: WordBits): Promise<string[]> {
   const sources = sdkPath("xs", "sources");
-  const recipe = [...compilerFor(bits), readFileSync(simulatorPath("machine", "platform.h"), "utf8"), ...contentsOf(sources)];
+  const recipe = [
+    ...compilerFor(bits),
+    readFileSync(simulatorPath("machine", "platform.h"), "utf8"),
+    ...contentsOf(sources),
+  ];
   const engine = await cached("sdk-engine", recipe, (folder) => {
     process.stderr.write(`Compiling the SDK's XS for ${bits} bits, once\n`);
-    return compileAll(bits, filesIn(sources, /\.c$/).filter((file) => !LEFT_OUT.includes(basename(file))), folder);
+    return compileAll(
+      bits,
+      filesIn(sources, /\.c$/).filter((file) => !LEFT_OUT.includes(basename(file))),
+      folder,
+    );
   });
-  const ours = [...filesIn(simulatorPath("io"), /\.c$/), simulatorPath("machine", "heap.c"), ...filesIn(hostPath(), /\.c$/)];
+  const ours = [
+    ...filesIn(simulatorPath("io"), /\.c$/),
+    simulatorPath("machine", "heap.c"),
+    ...filesIn(hostPath(), /\.c$/),
+  ];
   const inputs = [engine, ...contentsOf(simulatorPath(), hostPath())];
   const host = await cached("sdk-host", inputs, (folder) => compileAll(bits, ours, folder));
   return [engine, host].flatMap((folder) => filesIn(folder, /\.o$/));
@@ -101,7 +116,11 @@ export async function buildProgram(app: string | undefined, bits: WordBits): Pro
   const folder = await cached("sdk-program", [linked, ...objects], (draft) => {
     const sources = [join(linked, "mc.xs.c"), sdkPath("modules", "data", "text", "decoder", "textdecoder.c")];
     // By this macro the decoder knows that it is in a build of the SDK.
-    return compile(bits, ["-DkPocoRotation=0", `-I${linked}`, ...sources, ...objects, "-lm", "-lpthread", "-o", "program"], draft);
+    return compile(
+      bits,
+      ["-DkPocoRotation=0", `-I${linked}`, ...sources, ...objects, "-lm", "-lpthread", "-o", "program"],
+      draft,
+    );
   });
   return join(folder, "program");
 }

@@ -12,10 +12,14 @@ const TOOLS = join("build", "bin", process.platform === "darwin" ? "mac" : "lin"
 export function sdkPath(...parts: string[]): string {
   const { MODDABLE } = process.env;
   if (!MODDABLE) {
-    throw new UserError("this needs the Moddable SDK. Install it, and set MODDABLE to its folder (see docs/boards.md).");
+    throw new UserError(
+      "this needs the Moddable SDK. Install it, and set MODDABLE to its folder (see docs/boards.md).",
+    );
   }
   if (!existsSync(join(MODDABLE, TOOLS, "mcconfig"))) {
-    throw new UserError(`there is no ${join(MODDABLE, TOOLS, "mcconfig")}. Set MODDABLE to an SDK whose tools are built.`);
+    throw new UserError(
+      `there is no ${join(MODDABLE, TOOLS, "mcconfig")}. Set MODDABLE to an SDK whose tools are built.`,
+    );
   }
   return resolve(MODDABLE, ...parts);
 }
@@ -27,7 +31,10 @@ interface ToolOptions {
 }
 
 /** Runs a program with the SDK's tools and our `tsc` on the path, and returns what it printed. */
-export async function runTool([command, ...args]: string[], { cwd, env, remedy = "" }: ToolOptions = {}): Promise<string> {
+export async function runTool(
+  [command, ...args]: string[],
+  { cwd, env, remedy = "" }: ToolOptions = {},
+): Promise<string> {
   const PATH = [sdkPath(TOOLS), packagePath("node_modules", ".bin"), process.env.PATH].join(delimiter);
   const options = { cwd, env: { ...process.env, MODDABLE: sdkPath(), PATH, ...env }, maxBuffer: 1 << 26 };
   try {
@@ -37,7 +44,9 @@ export async function runTool([command, ...args]: string[], { cwd, env, remedy =
     // The error's own message has the command line, where there may be a token.
     const { code, stdout = "", stderr = "" } = error as { code: unknown; stdout?: string; stderr?: string };
     const output = (stdout + stderr).replace(/^# (xsc|xsid|tsc) .*\n/gm, "");
-    throw new UserError(`${command} ${code === "ENOENT" ? "is not installed" : "failed:"}\n${output}${remedy}`.trimEnd());
+    throw new UserError(
+      `${command} ${code === "ENOENT" ? "is not installed" : "failed:"}\n${output}${remedy}`.trimEnd(),
+    );
   }
 }
 

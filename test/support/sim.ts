@@ -60,7 +60,7 @@ export interface StdioSim extends Running {
   end(): void;
 }
 
-/** The one place that says what is run. With MCP_XS_PRELOADED set, XS is a program that the Moddable SDK preloaded. */
+/** The one place that says what is run. With MCP_XS_PRELOADED set, XS is a program that the SDK preloaded. */
 export function simCommand({ app, engine = "xs", args = [], env = {} }: SimOptions = {}): Command {
   const preloaded = engine === "xs" && (env.MCP_XS_PRELOADED ?? process.env.MCP_XS_PRELOADED);
   const script = preloaded ? ["--import=tsx", `${root}scripts/sdk/sim.ts`] : [`${root}scripts/bootstrap-start.js`];

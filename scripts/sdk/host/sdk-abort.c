@@ -6,6 +6,8 @@
 
 void fxAbort(txMachine* the, int status) {
   if (status == XS_DEAD_STRIP_EXIT) abortWith(the, "dead strip: the linker removed a built-in that is called.");
-  if (status == XS_NATIVE_STACK_OVERFLOW_EXIT) abortWith(the, "native stack overflow: calls or data are nested too deeply.");
+  if (status == XS_NATIVE_STACK_OVERFLOW_EXIT) {
+    abortWith(the, "native stack overflow: calls or data are nested too deeply.");
+  }
   explainAbort(the, status);
 }

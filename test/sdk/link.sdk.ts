@@ -1,0 +1,64 @@
+// Links for the ESP32 with an installed SDK. `npm run sdk:test` runs this.
+import assert from "node:assert/strict";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { publicModules } from "../../cli/package";
+import { link } from "../../scripts/sdk/link";
+import { bundleMain, writeManifest, writeProject } from "../../scripts/sdk/project";
+import { runTool, sdkPath } from "../../scripts/sdk/sdk";
+import { root } from "../support/sim";
+
+const platform = "esp32/nodemcu";
+
+describe("linking for the ESP32", () => {
+  let output: string;
+  beforeEach(() => (output = mkdtempSync(join(tmpdir(), "mcp-xs-link-"))));
+  afterEach(() => rmSync(output, { recursive: true }));
+
+  it("takes every manifest into another app, without a warning, and type-checks with the SDK's typings", async () => {
+    const specifiers = [...publicModules().keys()].filter((name) => name !== "mcp-xs/stdio");
+    const names = [...specifiers.map((name) => name.split("/")[1] ?? "full"), "transpile-only"];
+    writeFileSync(
+      join(output, "main.ts"),
+      specifiers.map((name, at) => `export * as m${at} from "${name}";`).join("\n"),
+    );
+    const manifest = await writeManifest(output, {
+      include: [sdkPath("examples", "manifest_base.json"), ...names.map((name) => `${root}manifests/${name}.json`)],
+      modules: { main: "./main" },
+      preload: ["main"],
+    });
+    const { folder, warnings, image } = await link({ manifest, platform, output, settings: { ssid: "a=b c" } });
+    // A module's namespace is never a constant to the linker.
+    assert.deepEqual(
+      warnings.filter((warning) => !/^main: m\d+: /.test(warning)),
+      [],
+    );
+    assert.deepEqual(
+      specifiers.filter((name) => !image.preloaded.includes(name)),
+      [],
+    );
+    const linked = readFileSync(join(folder, "mc.xs.c"), "utf8");
+    for (const kept of ["fx_Uint8Array_prototype_toBase64", "xs_textdecoder_decode", "xs_random_bytes", '"a=b c"']) {
+      assert.ok(linked.includes(kept), kept);
+    }
+
+    const checks = ["--noEmit", "--noCheck", "false", "--noResolve", "false"];
+    await runTool(["tsc", "-p", join(folder, "modules", "main-tsconfig.json"), ...checks]);
+  });
+
+  it("warns of an app's writable state, and of nothing else in its bundle", async () => {
+    writeFileSync(
+      join(output, "app.ts"),
+      `import { defineServer, tool } from "mcp-xs";
+      let presses = 0;
+      export default defineServer({ name: "a", version: "1", tools: [tool({ name: "press", run: () => ++presses })] });`,
+    );
+    const main = await bundleMain(`${root}boards/main.ts`, join(output, "app.ts"));
+    const manifest = await writeProject(join(output, "project"), main, `${root}boards/manifest.json`);
+    const { warnings, image } = await link({ manifest, platform, output });
+    assert.equal(warnings.length, 1, warnings.join("\n"));
+    assert.match(warnings[0], /presses: no const/);
+    assert.ok(image.preloaded.includes("main") && image.stripped > 0);
+  });
+});
