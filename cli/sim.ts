@@ -15,6 +15,7 @@ interface SimOptions {
   heap: number;
   engine: Engine;
   stdio?: boolean;
+  sse?: boolean;
   verbose?: boolean;
   name?: string;
   token?: string;
@@ -66,12 +67,13 @@ function chooseToken({ token = process.env.MCP_XS_TOKEN || undefined, host, stdi
   return token;
 }
 
-async function bundleApp(app: string, { engine, stdio }: SimOptions): Promise<string> {
+async function bundleApp(app: string, { engine, stdio, sse }: SimOptions): Promise<string> {
   if (!statSync(app, { throwIfNoEntry: false })?.isFile()) throw new UserError(`there is no app file at ${app}`);
   const entry = `
     import app from ${JSON.stringify(app)};
     import { ${stdio ? "serveStdio" : "serveHttp"} as start } from ${JSON.stringify(packagePath("host-sim/start.ts"))};
-    export default (settings) => start(app, settings);`;
+    ${sse ? 'import { sse as routes } from "mcp-xs/sse";' : "const routes = undefined;"}
+    export default (settings) => start(app, settings, routes);`;
   try {
     return await bundle({ entry, engine });
   } catch (error) {
@@ -96,6 +98,7 @@ export function simCommand(): Command {
     .option("--port <number>", "TCP port; 0 picks a free one", parsePort, 8080)
     .option("--host <address>", "IP address to listen on; any but loopback needs a token", parseHost, "127.0.0.1")
     .addOption(new Option("--stdio", "serve on standard input and output instead").conflicts(["port", "host"]))
+    .addOption(new Option("--sse", "also serve the HTTP+SSE transport of 2024-11-05, at /sse").conflicts("stdio"))
     .option("--name <name>", "server name, in place of the app's", parseName)
     .option("--token <token>", "bearer token that clients must send (default: MCP_XS_TOKEN)")
     .addOption(new Option("--heap <size>", "heap beyond the loaded app").argParser(parseHeap).default(64 * KB, "64k"))

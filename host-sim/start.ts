@@ -5,6 +5,7 @@ import { stdio } from "mcp-xs/stdio";
 import type { Settings } from "./settings";
 
 type App = Parameters<typeof serve>[0];
+type Routes = NonNullable<Parameters<typeof http>[0]>["routes"];
 type Transport = ReturnType<typeof http> | ReturnType<typeof stdio>;
 
 function start(app: App, transport: Transport, { token, name, heapBytes, verbose }: Settings): void {
@@ -23,10 +24,11 @@ function announce(address: string, port: number, needsToken: boolean): void {
 }
 
 /** Serves `app` over HTTP, and prints where. */
-export function serveHttp(app: App, settings: Settings): void {
+export function serveHttp(app: App, settings: Settings, routes?: Routes): void {
   const { address, port } = settings;
   const needsToken = settings.token !== undefined;
-  start(app, http({ address, port, onListening: (bound: number) => announce(address, bound, needsToken) }), settings);
+  const onListening = (bound: number): void => announce(address, bound, needsToken);
+  start(app, http({ address, port, routes, onListening }), settings);
 }
 
 /** Serves `app` on standard input and output, until the input ends. */

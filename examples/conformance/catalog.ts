@@ -54,7 +54,10 @@ export const prompts = Object.freeze([
     get: ({ resourceUri: uri }) => [
       {
         role: "user",
-        content: { type: "resource", resource: { uri, mimeType: "text/plain", text: "Embedded resource content for testing." } },
+        content: {
+          type: "resource",
+          resource: { uri, mimeType: "text/plain", text: "Embedded resource content for testing." },
+        },
       },
       { role: "user", content: { type: "text", text: "Please process the embedded resource above." } },
     ],

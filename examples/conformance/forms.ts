@@ -65,7 +65,11 @@ export const withChoices = form({
           { const: "value2", title: "Second Option" },
         ],
       },
-      legacyEnum: { type: "string", enum: ["opt1", "opt2", "opt3"], enumNames: ["Option One", "Option Two", "Option Three"] },
+      legacyEnum: {
+        type: "string",
+        enum: ["opt1", "opt2", "opt3"],
+        enumNames: ["Option One", "Option Two", "Option Three"],
+      },
       untitledMulti: { type: "array", items: { type: "string", enum: ["option1", "option2", "option3"] } },
       titledMulti: {
         type: "array",

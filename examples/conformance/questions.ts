@@ -24,7 +24,10 @@ function samplingTool(name: string): Tool {
   return tool({
     name,
     description: "Asks the client's model",
-    inputSchema: { type: "object", properties: { prompt: { type: "string", default: "What is the capital of France?" } } },
+    inputSchema: {
+      type: "object",
+      properties: { prompt: { type: "string", default: "What is the capital of France?" } },
+    },
     run: async ({ prompt }, context) => `LLM response: ${(await askModel(context, prompt)).text}`,
   });
 }

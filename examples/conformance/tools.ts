@@ -41,13 +41,21 @@ const laterPrompt = prompt({ name: "test_later_prompt", description: "Comes and 
 export const laterEntries = Object.freeze([laterTool, laterPrompt]);
 
 export const tools = Object.freeze([
-  tool({ name: "test_simple_text", description: "Returns a text", run: () => "This is a simple text response for testing." }),
+  tool({
+    name: "test_simple_text",
+    description: "Returns a text",
+    run: () => "This is a simple text response for testing.",
+  }),
   contentTool("test_image_content", [{ type: "image", data: PNG, mimeType: "image/png" }]),
   contentTool("test_audio_content", [{ type: "audio", data: WAV, mimeType: "audio/wav" }]),
   contentTool("test_embedded_resource", [
     {
       type: "resource",
-      resource: { uri: "test://embedded-resource", mimeType: "text/plain", text: "This is an embedded resource content." },
+      resource: {
+        uri: "test://embedded-resource",
+        mimeType: "text/plain",
+        text: "This is an embedded resource content.",
+      },
     },
   ]),
   contentTool("test_multiple_content_types", [
@@ -55,7 +63,11 @@ export const tools = Object.freeze([
     { type: "image", data: PNG, mimeType: "image/png" },
     {
       type: "resource",
-      resource: { uri: "test://mixed-content-resource", mimeType: "application/json", text: '{"test":"data","value":123}' },
+      resource: {
+        uri: "test://mixed-content-resource",
+        mimeType: "application/json",
+        text: '{"test":"data","value":123}',
+      },
     },
   ]),
   tool({
@@ -85,7 +97,11 @@ export const tools = Object.freeze([
   tool({
     name: "test_custom_headers",
     description: "Has an argument that is repeated in a header",
-    inputSchema: { type: "object", properties: { region: { type: "string", "x-mcp-header": "Region" } }, required: ["region"] },
+    inputSchema: {
+      type: "object",
+      properties: { region: { type: "string", "x-mcp-header": "Region" } },
+      required: ["region"],
+    },
     run: ({ region }) => `Region: ${region}`,
   }),
   tool({

@@ -96,6 +96,9 @@ function entryOf({ server }: Request, ref: unknown): Partial<Completable> {
 }
 
 function toResult(values: readonly string[]): Fields {
+  if (!Array.isArray(values) || !values.every((value) => typeof value === "string")) {
+    throw new TypeError("a completer must give an array of strings");
+  }
   const total = values.length;
   return { completion: { values: values.slice(0, MAX_VALUES), total, hasMore: total > MAX_VALUES } };
 }

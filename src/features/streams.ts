@@ -1,8 +1,28 @@
 import Time from "time";
 import type { Channel } from "../channel";
-import { busy } from "../errors";
+import { busy, outOfRoom } from "../errors";
+import type { Request } from "../request";
 import type { Server, Service } from "../server";
 import { elapsed } from "../transport";
+
+/** The count is on the call, so that it goes with the call however that ends. */
+type WaitingCall = Request & { longWaits?: number };
+
+/**
+ * Whether this much more can be held for long. A quarter of the memory stays free, or the very messages that end
+ * such waits, answers and cancellations, would find no room.
+ */
+export function hasRoomToWait(server: Server, bytes: number): boolean {
+  return server.hasRoom(bytes + (server.limits.maxHeldBytes >> 2));
+}
+
+/** Throws unless `hasRoomToWait`. What is kept only for convenience is then freed for the next try. */
+export function requireRoomToWait(server: Server, bytes: number): void {
+  if (hasRoomToWait(server, bytes)) return;
+  server.starved = true;
+  server.pollIn(0);
+  throw outOfRoom();
+}
 
 /** The channels that are held open for long. It keeps them alive, and few enough that calls still find a socket. */
 export class Streams implements Service {
@@ -15,12 +35,12 @@ export class Streams implements Service {
     this.held = [];
   }
 
-  /** Throws if there are too many. `spare` lets a short-lived stream go past the limit. */
-  hold(channel: Channel, spare = 0): void {
-    const { maxStreams, keepAliveMs } = this.server.limits;
-    if (this.held.length >= maxStreams + spare) throw busy(`${this.held.length} streams are open (maxStreams)`);
-    if (this.held.push(channel.root) === 1) this.lastKeepAlive = Time.ticks;
-    this.server.pollIn(keepAliveMs);
+  /** For a stream of notifications. Throws if there are too many. */
+  hold(channel: Channel): void {
+    if (this.held.length >= this.server.limits.maxStreams)
+      throw busy(`${this.held.length} streams are open (maxStreams)`);
+    this.takeSocket(channel.root);
+    this.held.push(channel.root);
   }
 
   release(channel: Channel): void {
@@ -28,17 +48,46 @@ export class Streams implements Service {
     if (at >= 0) this.held.splice(at, 1);
   }
 
+  /** For a call that waits for a user or for long work. Throws if it would take the last socket. */
+  holdCall(call: WaitingCall): void {
+    this.takeSocket(call.channel.root);
+    call.longWaits = (call.longWaits ?? 0) + 1;
+  }
+
+  releaseCall(call: WaitingCall): void {
+    call.longWaits!--;
+  }
+
   hangUp(channel: Channel): void {
     this.held = this.held.filter((other) => other !== channel);
   }
 
   poll(now: number): number {
-    if (!this.held.some((channel) => channel.keepAlive)) return Infinity;
+    const sockets = this.sockets();
+    if (sockets.size === 0) return Infinity;
     const { keepAliveMs } = this.server.limits;
     const left = keepAliveMs - elapsed(this.lastKeepAlive, now);
     if (left > 0) return left;
     this.lastKeepAlive = now;
-    for (const channel of [...this.held]) channel.keepAlive?.();
+    for (const channel of sockets) channel.keepAlive?.();
     return keepAliveMs;
+  }
+
+  private takeSocket(root: Channel): void {
+    const { maxConnections, keepAliveMs } = this.server.limits;
+    const sockets = this.sockets();
+    if (root.shared || sockets.has(root)) return;
+    if (sockets.size >= maxConnections - 1) throw busy(`${sockets.size} connections are held open (maxConnections)`);
+    if (sockets.size === 0) this.lastKeepAlive = Time.ticks;
+    this.server.pollIn(keepAliveMs);
+  }
+
+  private sockets(): Set<Channel> {
+    const sockets = new Set(this.held);
+    for (const call of (this.server.calls?.list ?? []) as WaitingCall[]) {
+      if (call.longWaits && !call.ended) sockets.add(call.channel.root);
+    }
+    for (const channel of sockets) if (channel.shared) sockets.delete(channel);
+    return sockets;
   }
 }

@@ -1,5 +1,6 @@
 // The HTTP+SSE transport of 2024-11-05: a client holds one stream for all replies, and posts its messages beside it.
 import { Channel } from "../../src/channel";
+import { receive } from "../../src/dispatch";
 import { busy } from "../../src/errors";
 import { Streams } from "../../src/features/streams";
 import { deepFreeze } from "../../src/freeze";
@@ -28,7 +29,7 @@ class EventChannel extends Channel {
   }
 
   override post(text: string, _status: number, rest?: JsonWriter, topic?: unknown): void {
-    if (text !== "") this.carrier.post(text, EVENT, rest, topic);
+    if (text !== "") return this.carrier.post(text, EVENT, rest, topic);
   }
 
   abort(): void {
@@ -37,14 +38,18 @@ class EventChannel extends Channel {
 }
 
 class EventChannels implements Service {
-  declare list: EventChannel[];
+  declare readonly list: EventChannel[];
 
   constructor() {
     this.list = [];
   }
 
   hangUp(channel: Channel): void {
-    this.list = this.list.filter(({ carrier }) => carrier !== channel);
+    const at = this.list.findIndex(({ carrier }) => carrier === channel);
+    if (at < 0) return;
+    // Its session cannot be taken up again, so what was kept for it can go.
+    const [{ server, session }] = this.list.splice(at, 1);
+    if (session !== undefined) server.endSession(session);
   }
 }
 
@@ -72,11 +77,15 @@ function openStream(connection: Connection): void {
 function postTo(target: string): Action {
   return (connection, buffer, start, end) => {
     const { server, caller } = connection;
-    const channel = server.service(EventChannels).list.find((open) => open.endpoint === target && open.caller === caller);
+    const channel = server
+      .service(EventChannels)
+      .list.find((open) => open.endpoint === target && open.caller === caller);
     if (channel === undefined) throw refusal(404, "That stream has closed. Open /sse again.");
     // Replies wait in memory for a stream that is not read, and so would a refusal.
-    if (channel.carrier.blocked && !server.hasRoom(server.limits.maxHeldBytes >> 1)) throw busy("the stream is not being read");
-    server.receive(channel, buffer, start, end);
+    if (channel.carrier.blocked && !server.hasRoom(server.limits.maxHeldBytes >> 1))
+      throw busy("the stream is not being read");
     connection.respondEmpty(ACCEPTED);
+    // Returned, so that XS reuses this frame and leaves the handler more stack.
+    return receive(channel, buffer, start, end);
   };
 }

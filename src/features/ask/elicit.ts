@@ -46,14 +46,19 @@ const FIELD_TYPES: readonly unknown[] = Object.freeze(["string", "number", "inte
  *   requestedSchema: { type: "object", properties: { ok: { type: "boolean" } }, required: ["ok"] },
  * });
  */
-export function form<const Requested extends JsonSchema>(definition: FormDefinition<Requested>): Form<FromSchema<Requested>> {
+export function form<const Requested extends JsonSchema>(
+  definition: FormDefinition<Requested>,
+): Form<FromSchema<Requested>> {
   const { name, message = name, requestedSchema } = definition;
   const owner = `form "${name}"`;
   checkDefinition(owner, definition, { name: "string", requestedSchema: "object" }, ["message"]);
   const { type, properties } = requestedSchema as Fields;
-  const flat = isFields(properties) && Object.values(properties).every((field) => FIELD_TYPES.includes((field as Fields).type));
+  const flat =
+    isFields(properties) && Object.values(properties).every((field) => FIELD_TYPES.includes((field as Fields).type));
   if (type !== "object" || !flat) {
-    throw new Error(`${owner}: requestedSchema must be an object whose properties are of type ${FIELD_TYPES.join(", ")}`);
+    throw new Error(
+      `${owner}: requestedSchema must be an object whose properties are of type ${FIELD_TYPES.join(", ")}`,
+    );
   }
   const schema = compileSchema(requestedSchema, `${owner}: requestedSchema`);
   deepFreeze(definition);
@@ -65,12 +70,19 @@ export function form<const Requested extends JsonSchema>(definition: FormDefinit
  *
  * @example const { content } = await elicit(context, confirm, "Open the roof?");
  */
-export function elicit<Content>(context: Context, form: Form<Content>, message = form.message): Promise<Answer<Content>> {
+export function elicit<Content>(
+  context: Context,
+  form: Form<Content>,
+  message = form.message,
+): Promise<Answer<Content>> {
   const params = { message, requestedSchema: new RawJson(form.json) };
   const read = (result: Span, from: Message): Answer<unknown> => {
     const action = actionOf(result, form.name);
     if (action !== "accept") return { action };
-    return { action, content: readAnswer(locate(result, ["content"]) ?? nothing(), from, form.schema, `"${form.name}"`) };
+    return {
+      action,
+      content: readAnswer(locate(result, ["content"]) ?? nothing(), from, form.schema, `"${form.name}"`),
+    };
   };
   // A client that names no mode has forms.
   const urlOnly = context.clientDeclares("elicitation", "url") ? unless(context, "elicitation", "form") : undefined;

@@ -1,7 +1,6 @@
 import { parseNames } from "../../engine";
 import { describe, invalidParams } from "../../errors";
 import { textOf, type Span } from "../../json/cursor";
-import { readOpenJson } from "../../json/read";
 import type { Fields, Message } from "../../message";
 import { readValue, type Schema } from "../../schema/index";
 
@@ -17,9 +16,7 @@ export interface Question {
 
 /** Checks a part of a client's result against a schema, and returns it as a handler gets it. */
 export function readAnswer(span: Span, message: Message, schema: Schema, what: string): unknown {
-  const value = schema.exact
-    ? readOpenJson(span, message.server.limits.maxValues, message)
-    : parseNames(textOf(span), schema.names);
+  const value = schema.exact ? message.readSpan(span) : parseNames(textOf(span), schema.names);
   try {
     return readValue(schema, value);
   } catch (violation) {

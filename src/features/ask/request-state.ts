@@ -81,7 +81,7 @@ function* signedPieces(request: Request, payload: string): Generator<ArrayBuffer
 
 /** A client may write the same arguments in another order when it retries. */
 function sortNames(root: OpenJson): OpenJson {
-  for (const pending = [root]; pending.length; ) {
+  for (const pending = [root]; pending.length;) {
     const value = pending.pop();
     if (value instanceof Map) {
       for (const name of [...value.keys()].sort()) {

@@ -2,9 +2,10 @@
 // The handler then runs from its start, and each question that has an answer by now returns it.
 import Timer from "timer";
 import { encodeText } from "../../engine";
-import { invalidParams, toRpcError } from "../../errors";
+import { invalidParams, outOfRoom, toRpcError } from "../../errors";
 import { JsonCursor, OPEN_OBJECT, textOf, type Span } from "../../json/cursor";
 import { locate } from "../../json/locate";
+import { weigh } from "../../json/weigh";
 import type { Request } from "../../request";
 import type { Question } from "./question";
 import { StateSigner } from "./request-state";
@@ -18,33 +19,40 @@ export class Round {
   declare private sources: Span[] | undefined;
   /** The answers that the handler has used, as members of a JSON object. */
   declare private readonly used: [string, Span][];
-  declare private readonly open: Map<string, object>;
+  declare private readonly open: { question: Question; resolve: (answer: unknown) => void }[];
 
   constructor(request: Request) {
     if (!ASKING_METHODS.includes(request.method)) throw new Error("only a tool, a prompt or a resource can ask");
     this.request = request;
     this.used = [];
-    this.open = new Map();
+    this.open = [];
   }
 
-  /** The answer, or a promise that never settles. */
+  /** The answer, or a promise that settles only if the call becomes a task before this round ends. */
   ask(question: Question): unknown {
-    const { key, method, params } = question;
+    const { key } = question;
     try {
       for (const source of (this.sources ??= this.readSources())) {
         const result = locate(source, [key]);
         if (result === undefined) continue;
         this.used.push([key, result]);
-        return question.read(result, this.request);
+        const answer = question.read(result, this.request);
+        // Its text was counted with the request.
+        this.charge(weigh(answer, this.request.server.limits.maxCallBytes) - (result.end - result.start));
+        return answer;
       }
       // Questions that are asked together go out together.
-      if (this.open.size === 0) Timer.set(() => this.end(() => this.requireInput()));
-      this.open.set(key, { method, params });
+      if (this.open.length === 0) Timer.set(() => this.end(() => this.requireInput()));
+      return new Promise((resolve) => this.open.push({ question, resolve }));
     } catch (thrown) {
       this.end(() => this.request.fail(toRpcError(thrown)));
     }
     // This run stops here. A rejection could be caught, and the handler would act before the user has answered.
     return new Promise(() => {});
+  }
+
+  private charge(bytes: number): void {
+    if (bytes > 0 && !this.request.server.pendingCalls().charge(this.request, bytes)) throw outOfRoom();
   }
 
   private readSources(): Span[] {
@@ -53,6 +61,7 @@ export class Round {
     const state = request.read("params", "requestState");
     if (state !== undefined) {
       const buffer = encodeText(request.server.service(StateSigner).verify(request, state));
+      this.charge(buffer.byteLength);
       sources.push({ buffer, start: 0, end: buffer.byteLength });
     }
     const responses = locate(request, ["params", "inputResponses"]);
@@ -69,15 +78,22 @@ export class Round {
     }
     const answers = `{${used.map(([key, result]) => `${JSON.stringify(key)}:${textOf(result)}`).join(",")}}`;
     const requestState = request.server.service(StateSigner).sign(request, answers);
-    request.reply({ resultType: "input_required", inputRequests: open, requestState });
+    const inputRequests = new Map(open.map(({ question: { key, method, params } }) => [key, { method, params }]));
+    request.reply({ resultType: "input_required", inputRequests, requestState });
   }
 
   private end(answer: () => void): void {
     const { request } = this;
-    // The handler may have finished without waiting for the answer, or become a task.
-    if (request.ended || request.channel.ask) return;
+    if (request.channel.ask && !request.ended) {
+      // It has become a task, which asks in its own way.
+      for (const { question, resolve } of this.open)
+        resolve(Promise.resolve().then(() => request.channel.ask!(question)));
+      return;
+    }
+    // The handler has finished without waiting for the answer.
+    if (request.ended && !request.cancelled) return;
     try {
-      answer();
+      if (!request.ended) answer();
     } catch (thrown) {
       request.fail(thrown);
     }

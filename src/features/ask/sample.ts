@@ -65,7 +65,9 @@ export function sample(context: Context, request: SamplingRequest, name = "sampl
   const missing =
     unless(context, "sampling") ??
     (tools || toolChoice ? unless(context, "sampling", "tools") : undefined) ??
-    (includeContext !== "none" && context.protocolVersion >= "2025-11-25" ? unless(context, "sampling", "context") : undefined);
+    (includeContext !== "none" && context.protocolVersion >= "2025-11-25"
+      ? unless(context, "sampling", "context")
+      : undefined);
   return ask(context, { key: name, method: "sampling/createMessage", params: { ...request }, read }, missing);
 }
 

@@ -1,90 +1,126 @@
 // Asking a client from before 2026: the question goes out as a request on the call's own stream, and the call waits.
 import { describe, outOfRoom } from "../../errors";
 import { locate } from "../../json/locate";
+import { weigh } from "../../json/weigh";
 import type { Request } from "../../request";
 import type { Server, Service } from "../../server";
 import { randomHex } from "../../session";
 import { EVENT } from "../../transport";
-import { Streams } from "../streams";
+import { requireRoomToWait, Streams } from "../streams";
 import type { Question } from "./question";
 
+/** A question that waits: its promises, their closures and its record. */
+const QUESTION_BYTES = 2048;
+
 interface Waiting {
-  readonly call: Request;
-  readonly question: Question;
+  readonly read: Question["read"];
   readonly resolve: (answer: unknown) => void;
   readonly reject: (error: unknown) => void;
 }
 
+/** Questions are kept on their call, so none outlives a handler that stopped waiting for the answer. */
+type AskingCall = Request & {
+  /** By the JSON of the request's id, which nobody but its client can guess. */
+  questions?: Map<string, Waiting>;
+  /** The time that the handler had before it asked, and has again once it is answered. */
+  workMs?: number;
+};
+
 export class ServerRequests implements Service {
   declare private readonly server: Server;
-  /** By the JSON of the request's id, which nobody but its client can guess. */
-  declare private readonly waiting: Map<string, Waiting>;
 
   constructor(server: Server) {
     this.server = server;
-    this.waiting = new Map();
     server.onResponse = (response) => this.receive(response);
   }
 
-  ask(call: Request, question: Question): Promise<unknown> {
-    const { server } = this;
-    const { channel } = call;
-    if (channel.replyOnly) throw new Error("the client takes no stream, so it cannot be asked");
+  ask(call: AskingCall, { method, params, read }: Question): Promise<unknown> {
+    if (call.channel.replyOnly) throw new Error("the client takes no stream, so it cannot be asked");
     const id = randomHex(20);
-    const written = `"${id}"`;
-    // The answer needs a socket of its own, so waiting calls must not take them all.
-    if (!channel.shared && !this.isWaiting(call)) server.service(Streams).hold(channel, 1);
     return new Promise((resolve, reject) => {
-      this.waiting.set(written, { call, question, resolve, reject });
-      call.allow(server.limits.answerMs);
-      call.onCancel(() => {
-        if (this.take(written) === undefined) return;
-        if (channel.shared) channel.notify("notifications/cancelled", { requestId: id });
-        reject(new Error("The call was cancelled"));
-      });
+      this.add(call, `"${id}"`, { read, resolve, reject });
       try {
-        channel.postValue({ jsonrpc: "2.0", id, method: question.method, params: question.params }, EVENT);
+        call.channel.postValue({ jsonrpc: "2.0", id, method, params }, EVENT);
       } catch (thrown) {
-        this.take(written);
+        this.take(call, `"${id}"`);
         throw thrown;
       }
     });
   }
 
-  /** Forgets the questions of handlers that returned without waiting for the answer. */
+  /** A client that has closed its side of a stream can answer nothing, and waits for the server to finish. */
   poll(): number {
-    for (const [id, { call }] of this.waiting) if (call.ended) this.take(id);
-    return this.waiting.size ? this.server.limits.keepAliveMs : Infinity;
+    let next = Infinity;
+    for (const call of this.calls()) {
+      const { inputEnded, drained, shared } = call.channel.root as {
+        inputEnded?: boolean;
+        drained?: boolean;
+        shared?: boolean;
+      };
+      if (!call.questions?.size || !shared) continue;
+      if (inputEnded && drained) this.withdraw(call, "The client has left without answering");
+      else next = this.server.limits.stallMs;
+    }
+    return next;
+  }
+
+  private calls(): AskingCall[] {
+    return this.server.pendingCalls().list;
   }
 
   private receive(response: Request): void {
+    const { server } = this;
     const id = response.identifier("id") ?? "";
-    if (this.waiting.get(id)?.call.channel.caller !== response.channel.caller) return;
-    const { call, question, resolve, reject } = this.take(id)!;
+    const call = this.calls().find(({ questions }) => questions?.has(id));
+    if (call === undefined || call.channel.caller !== response.channel.caller) return;
+    const { read, resolve, reject } = this.take(call, id);
     try {
       const result = locate(response, ["result"]);
       if (result === undefined) throw new Error(`The client refused: ${describe(response.read("error", "message"))}`);
-      const bytes = response.weight;
-      if (!this.server.pendingCalls().charge(call, bytes)) throw outOfRoom();
-      resolve(question.read(result, response));
+      response.forgetFields();
+      const answer = read(result, response);
+      const bytes = Math.max(weigh(answer, server.limits.maxCallBytes), result.end - result.start);
+      if (!server.pendingCalls().charge(call, bytes)) throw outOfRoom();
+      resolve(answer);
     } catch (thrown) {
       reject(thrown);
     }
   }
 
-  private isWaiting(call: Request): boolean {
-    return [...this.waiting.values()].some((waiting) => waiting.call === call);
+  private add(call: AskingCall, id: string, waiting: Waiting): void {
+    const { server } = this;
+    if (call.questions === undefined) {
+      call.questions = new Map();
+      call.onCancel(() => this.withdraw(call, "The call was cancelled"));
+    }
+    requireRoomToWait(server, QUESTION_BYTES);
+    // The answer needs a socket of its own, so waiting calls must not take them all.
+    server.service(Streams).holdCall(call);
+    if (!server.pendingCalls().charge(call, QUESTION_BYTES)) {
+      server.service(Streams).releaseCall(call);
+      throw outOfRoom();
+    }
+    if (call.questions.size === 0) call.workMs = call.allowedMs;
+    call.questions.set(id, waiting);
+    call.allow(server.limits.answerMs);
+    if (call.channel.root.shared) server.pollIn(server.limits.stallMs);
   }
 
-  private take(id: string): Waiting | undefined {
-    const waiting = this.waiting.get(id);
-    if (waiting === undefined) return undefined;
-    const { call } = waiting;
-    this.waiting.delete(id);
-    if (!this.isWaiting(call)) {
-      if (!call.channel.shared) this.server.service(Streams).release(call.channel);
-      if (!call.ended) call.allow(call.target?.timeoutMs ?? this.server.limits.callMs);
-    }
+  private take(call: AskingCall, id: string): Waiting {
+    const { server } = this;
+    const questions = call.questions!;
+    const waiting = questions.get(id)!;
+    questions.delete(id);
+    server.service(Streams).releaseCall(call);
+    server.pendingCalls().charge(call, -QUESTION_BYTES);
+    if (questions.size === 0) call.allow(call.workMs!);
     return waiting;
+  }
+
+  private withdraw(call: AskingCall, reason: string): void {
+    for (const id of call.questions!.keys()) {
+      this.take(call, id).reject(new Error(reason));
+      if (call.channel.shared) call.channel.notify("notifications/cancelled", { requestId: id.slice(1, -1) });
+    }
   }
 }

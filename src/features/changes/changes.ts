@@ -41,9 +41,10 @@ export class Changes implements ChangeService {
   }
 
   add(entry: Entry): void {
-    const { capability } = entry.kind;
-    if (!this.server.app.capabilities[capability]) {
-      throw new Error(`The app has no ${capability}, so list "${entry.key}" under \`later\` in defineServer`);
+    for (const needed of [entry.kind.extension, entry.extension]) {
+      if (needed === undefined || this.server.app.extensions.includes(needed)) continue;
+      const missing = Object.keys(needed.capabilities ?? {}).join(", ");
+      throw new Error(`The app has no ${missing}, so list "${entry.key}" under \`later\` in defineServer`);
     }
     this.put(entry, entry);
   }
@@ -79,7 +80,8 @@ export class Changes implements ChangeService {
     this.open.push({ listener, bytes: 0, legacy: { session } });
     if (!this.topics.isOlderThanBoot(session)) return;
     // The reboot may have brought new firmware.
-    for (const list of LISTS) if (this.server.app.capabilities[list]) listener.offer(topicOf(listChanged(list)), undefined);
+    for (const list of LISTS)
+      if (this.server.app.capabilities[list]) listener.offer(topicOf(listChanged(list)), undefined);
     this.anyDue = true;
     this.server.pollIn(0);
   }

@@ -1,14 +1,18 @@
-import { invalidParams, invalidRequest } from "../../errors";
+import { invalidParams, invalidRequest, METHOD_NOT_FOUND, RpcError } from "../../errors";
 import type { Extension } from "../../extension";
 import { deepFreeze } from "../../freeze";
 import { RawJson } from "../../json/writer";
 import { fieldNames, isFields, type Fields } from "../../message";
 import type { Request } from "../../request";
+import { requireRoomToWait } from "../streams";
 import { Changes, LISTS } from "./changes";
 import { listChanged, Listener, RESOURCE_UPDATED, SUBSCRIPTION_KEY, topicOf } from "./listener";
 
 const FILTER_NAMES = fieldNames("notifications", "resourceSubscriptions", ...LISTS.map((list) => `${list}ListChanged`));
 const URI_NAMES = fieldNames("uri");
+
+/** What an open `subscriptions/listen` takes beyond its topics. */
+const LISTEN_BYTES = 1280;
 
 /**
  * Lets the app change while it serves, with `server.add`, `server.remove` and `server.resourceUpdated`, and tells the
@@ -38,18 +42,23 @@ function listen(request: Request): undefined {
   const service = server.service(Changes);
   const id = new RawJson(request.id!);
   const calls = server.pendingCalls();
-  const listener = new Listener(
+  const listener: Listener = new Listener(
     channel,
     id,
     (topic) => topics.includes(topic),
     () => {
       calls.remove(request);
       request.reply({ _meta: { [SUBSCRIPTION_KEY]: id } });
+      // Where no stream closes, this ends the request. It comes second, or clients take the end for a fault.
+      if (channel.shared) listener.send("notifications/cancelled", { requestId: id });
     },
   );
+  requireRoomToWait(server, LISTEN_BYTES);
   service.listen(listener, topics);
   request.forgetBytes();
   calls.add(request);
+  // It has no handler, with its promises and frames.
+  calls.charge(request, LISTEN_BYTES - request.heldBytes);
   request.onCancel(() => {
     service.drop(listener);
     calls.remove(request);
@@ -76,7 +85,8 @@ function readFilter(request: Request): { topics: string[]; notifications: Fields
   const uris = strings("resourceSubscriptions", filter.resourceSubscriptions);
   if (uris && capabilities.resources) agree("resourceSubscriptions", RESOURCE_UPDATED, uris);
   for (const { subscription } of extensions) {
-    const asked = subscription && strings(subscription.field, request.read("params", "notifications", subscription.field));
+    const asked =
+      subscription && strings(subscription.field, request.read("params", "notifications", subscription.field));
     if (asked) agree(subscription.field, subscription.method, subscription.accept(request, asked));
   }
   return { topics, notifications };
@@ -89,6 +99,7 @@ function strings(field: string, value: unknown): string[] | undefined {
 
 function subscribe(request: Request): Fields {
   const { server, channel, session, method } = request;
+  if (!server.app.capabilities.resources) throw new RpcError(METHOD_NOT_FOUND, `Method not found: "${method}"`);
   const { uri } = request.fields(URI_NAMES);
   if (typeof uri !== "string") throw invalidParams('"uri" must be a string');
   const service = server.service(Changes);

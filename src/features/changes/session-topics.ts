@@ -1,10 +1,9 @@
 import type { Server } from "../../server";
-
-const TOPIC_BYTES = 64;
+import { TOPIC_BYTES, topicBytes } from "./listener";
 
 export function bytesOf(topics: Iterable<string>): number {
-  let bytes = TOPIC_BYTES * 2;
-  for (const topic of topics) bytes += TOPIC_BYTES + topic.length;
+  let bytes = TOPIC_BYTES * 3;
+  for (const topic of topics) bytes += topicBytes(topic);
   return bytes;
 }
 

@@ -7,7 +7,16 @@ import type { Request } from "../../request";
 import type { Server, Service } from "../../server";
 import { MODERN } from "../../versions";
 
-const LEVELS = Object.freeze(["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"] as const);
+const LEVELS = Object.freeze([
+  "debug",
+  "info",
+  "notice",
+  "warning",
+  "error",
+  "critical",
+  "alert",
+  "emergency",
+] as const);
 
 export type LogLevel = (typeof LEVELS)[number];
 
@@ -58,6 +67,7 @@ export function log(context: Context, level: LogLevel, data: unknown, logger?: s
   const request = context as LoggingRequest;
   const { server, protocolVersion, session } = request;
   if (!server.app.capabilities.logging) throw new Error("log() needs `extensions: [logging]` in defineServer");
+  if (!LEVELS.includes(level)) throw new TypeError(`log(): the level must be one of ${LEVELS.join(", ")}`);
   const least =
     protocolVersion === MODERN ? request.leastLevel : (server.started(SessionLevels)?.levels.get(session) ?? INFO);
   if (request.ended || least === undefined || LEVELS.indexOf(level) < least) return;
@@ -73,7 +83,8 @@ function rank(level: unknown): number {
 function inspect(request: LoggingRequest): void {
   if (request.protocolVersion !== MODERN || !request.mayMention("logLevel")) return;
   const level = request.identifier("params", "_meta", LEVEL_KEY);
-  if (level !== undefined || request.has("params", "_meta", LEVEL_KEY)) request.leastLevel = rank(JSON.parse(level ?? "0"));
+  if (level !== undefined || request.has("params", "_meta", LEVEL_KEY))
+    request.leastLevel = rank(JSON.parse(level ?? "0"));
 }
 
 function setLevel(request: Request): Fields {

@@ -121,7 +121,10 @@ function toResult(version: string, output: PromptOutput): Fields {
   if (!Array.isArray(result?.messages) || !result.messages.every(isMessage)) {
     throw new TypeError("a prompt must return a text, or messages with a role and a content block each");
   }
-  return { ...result, messages: result.messages.map(({ role, content }) => ({ role, content: contentFor(version, content) })) };
+  return {
+    ...result,
+    messages: result.messages.map(({ role, content }) => ({ role, content: contentFor(version, content) })),
+  };
 }
 
 function isMessage(message: PromptMessage | undefined): boolean {

@@ -62,7 +62,9 @@ export function resource(definition: ResourceDefinition): Entry {
  *
  * @example resourceTemplate({ uriTemplate: "log://days/{day}", name: "log", read: ({ day }) => logs.get(day) });
  */
-export function resourceTemplate<const Template extends string>(definition: ResourceTemplateDefinition<Template>): Entry {
+export function resourceTemplate<const Template extends string>(
+  definition: ResourceTemplateDefinition<Template>,
+): Entry {
   const owner = `resourceTemplate "${definition.name}"`;
   const entry = readable(TEMPLATES, owner, definition, "uriTemplate", "complete");
   const template = parseTemplate(definition.uriTemplate, `${owner}: uriTemplate`);

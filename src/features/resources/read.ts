@@ -46,7 +46,9 @@ function leavesFolder(value: string): boolean {
 }
 
 function notFound(request: Request, uri: string): RpcError {
-  return new RpcError(request.protocolVersion === MODERN ? INVALID_PARAMS : LEGACY_NOT_FOUND, "Resource not found", { uri });
+  return new RpcError(request.protocolVersion === MODERN ? INVALID_PARAMS : LEGACY_NOT_FOUND, "Resource not found", {
+    uri,
+  });
 }
 
 function read(request: Request, entry: Readable, uri: string, args: unknown[]): Result | undefined {
@@ -59,14 +61,20 @@ function read(request: Request, entry: Readable, uri: string, args: unknown[]): 
 }
 
 function isFullResult(output: unknown): output is ReadResult {
-  return isFields(output) && Array.isArray(output.contents) && output.contents.every((item) => typeof item?.uri === "string");
+  return (
+    isFields(output) && Array.isArray(output.contents) && output.contents.every((item) => typeof item?.uri === "string")
+  );
 }
 
 function contentsOf(request: Request, { mimeType }: Readable, uri: string, output: unknown): Fields {
   if (typeof output === "string") return { uri, mimeType, text: output };
   if (isBytes(output)) return { uri, mimeType, blob: output };
   if (!isStream(output)) {
-    return { uri, mimeType: mimeType ?? "application/json", text: jsonPieces(output, request.server.limits.pieceChars) };
+    return {
+      uri,
+      mimeType: mimeType ?? "application/json",
+      text: jsonPieces(output, request.server.limits.pieceChars),
+    };
   }
   const first = output.next();
   if (first.done) return { uri, mimeType, text: "" };

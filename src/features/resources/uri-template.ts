@@ -1,4 +1,5 @@
 // URI templates (RFC 6570), read backwards: from a URI to its variables, in one pass and without a RegExp.
+import { decodeText, encodeText } from "../../engine";
 
 /** A template: `literals[0]`, `names[0]`, `literals[1]` and so on, then the query. */
 export interface UriTemplate {
@@ -26,17 +27,19 @@ export type Variables<Template extends string> = string extends Template
 
 const NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.";
 const MAX_QUERY_PAIRS = 32;
+const PERCENT = 0x25;
 
 export function parseTemplate(source: string, owner: string): UriTemplate {
   const mistake = (reason: string): Error => new Error(`${owner}: ${reason}`);
   const [first, ...expressions] = source.split("{");
+  if (first.includes("}")) throw mistake("its braces do not pair up");
   const literals = [first];
   const names: string[] = [];
   let query: string[] = [];
   let reserved = -1;
   for (const piece of expressions) {
     const [expression, literal, extra] = piece.split("}");
-    if (literal === undefined || extra !== undefined || first.includes("}")) throw mistake("its braces do not pair up");
+    if (literal === undefined || extra !== undefined) throw mistake("its braces do not pair up");
     const operator = "+/.?".includes(expression[0]) ? expression[0] : "";
     const own = expression.slice(operator.length).split(",");
     const plain = own.every((name) => name !== "" && [...name].every((letter) => NAME_CHARACTERS.includes(letter)));
@@ -67,17 +70,36 @@ export function matchTemplate(template: UriTemplate, uri: string): Record<string
   if (values === undefined) return undefined;
   const variables: Record<string, string> = {};
   try {
-    template.names.forEach((name, at) => (variables[name] = decodeURIComponent(values[at])));
+    template.names.forEach((name, at) => (variables[name] = percentDecode(values[at])));
     const pairs = mark < 0 ? [] : uri.slice(mark + 1).split("&", MAX_QUERY_PAIRS + 1);
     if (pairs.length > MAX_QUERY_PAIRS) return undefined;
     for (const pair of pairs) {
       const name = template.query.find((known) => pair === known || pair.startsWith(`${known}=`));
-      if (name !== undefined) variables[name] = decodeURIComponent(pair.slice(name.length + 1));
+      if (name !== undefined) variables[name] = percentDecode(pair.slice(name.length + 1));
     }
   } catch {
     return undefined;
   }
   return variables;
+}
+
+/** Throws unless the escapes spell UTF-8. XS's `decodeURIComponent` lets surrogates and overlong forms through. */
+function percentDecode(text: string): string {
+  if (!text.includes("%")) return text;
+  // The space keeps a byte order mark from being dropped.
+  const buffer = encodeText(` ${text}`);
+  const bytes = new Uint8Array(buffer);
+  let length = 0;
+  for (let at = 0; at < bytes.length; at++) {
+    const byte = bytes[at] === PERCENT ? hexDigit(bytes[++at]) * 16 + hexDigit(bytes[++at]) : bytes[at];
+    if (Number.isNaN(byte)) throw new URIError("bad escape");
+    bytes[length++] = byte;
+  }
+  return decodeText(buffer, 0, length).slice(1);
+}
+
+function hexDigit(byte: number): number {
+  return parseInt(String.fromCharCode(byte), 16);
 }
 
 /** Variables before the reserved one are cut off the front and those after it off the back. It takes what is left. */
@@ -96,7 +118,7 @@ function matchPath({ literals, names, reserved }: UriTemplate, path: string): st
     rest = rest.slice(cut + literals[at + 1].length);
   }
   for (let at = count - 1; at > middle; at--) {
-    const cut = rest.lastIndexOf(literals[at]);
+    const cut = rest.lastIndexOf(literals[at], rest.length - literals[at].length - 1);
     if (cut < 0) return undefined;
     values[at] = rest.slice(cut + literals[at].length);
     rest = rest.slice(0, cut);

@@ -1,12 +1,15 @@
+import type { Channel } from "../../channel";
 import type { Context } from "../../context";
 import { invalidParams, missingCapability, quote } from "../../errors";
 import type { Extension } from "../../extension";
 import { deepFreeze } from "../../freeze";
 import { JsonCursor, OPEN_OBJECT } from "../../json/cursor";
 import { locate } from "../../json/locate";
+import { CALL_BYTES } from "../../limits";
 import { fieldNames, type Fields } from "../../message";
 import { targetName } from "../../negotiation";
-import type { Request } from "../../request";
+import { handled, Request } from "../../request";
+import { requireRoomToWait, Streams } from "../streams";
 import { TaskStore } from "./store";
 import { Task, TASK_CHANGED } from "./task";
 
@@ -17,13 +20,16 @@ export interface TaskOptions {
   readonly timeoutMs?: number;
   /** How often the client should ask. The default is a second. */
   readonly pollIntervalMs?: number;
+  /** How long past `timeoutMs` the outcome can still be fetched. The default is ten minutes. */
+  readonly keepMs?: number;
 }
 
 const ID = "io.modelcontextprotocol/tasks";
 const NAMES = fieldNames("taskId");
 const HOUR_MS = 3_600_000;
-/** How long after the latest possible end an outcome can still be fetched. */
 const KEEP_MS = 600_000;
+/** Two of these must fit into a difference of tick counts. */
+const MAX_MS = (1 << 30) - 1;
 
 /**
  * The tasks extension, for `startTask`.
@@ -55,25 +61,64 @@ export const tasks: Extension = deepFreeze({
 export function startTask(context: Context, options: TaskOptions = {}): boolean {
   const call = context as Request;
   const { server } = call;
-  if (!server.app.extensions.includes(tasks)) throw new Error("startTask() needs `extensions: [tasks]` in defineServer");
+  if (!server.app.extensions.includes(tasks))
+    throw new Error("startTask() needs `extensions: [tasks]` in defineServer");
   if (call.method !== "tools/call") throw new Error("only a tool can start a task");
   if (call.channel instanceof Task) return true;
   if (call.ended) throw new Error("The call has ended");
-  const { required, timeoutMs = call.target!.timeoutMs ?? HOUR_MS, pollIntervalMs = 1000 } = options;
-  if (!hasTasks(call)) {
-    if (required) requireTasks(call);
-    call.allow(timeoutMs);
-    return false;
+  // Returned calls, so that XS reuses this frame.
+  const settings = settingsOf(call, options);
+  if (hasTasks(call)) return becomeTask(call, settings);
+  return goOnAsCall(call, settings);
+}
+
+function settingsOf(call: Request, options: TaskOptions): Required<TaskOptions> {
+  const {
+    required = false,
+    timeoutMs = call.target!.timeoutMs ?? HOUR_MS,
+    pollIntervalMs = 1000,
+    keepMs = KEEP_MS,
+  } = options;
+  for (const ms of [timeoutMs, pollIntervalMs, keepMs]) {
+    if (!(ms > 0 && ms <= MAX_MS))
+      throw new RangeError(`startTask: timeoutMs, pollIntervalMs and keepMs are from 1 to ${MAX_MS}`);
   }
-  const store = server.service(TaskStore);
-  store.makeRoom();
-  const task = new Task(call, Math.ceil(timeoutMs) + KEEP_MS, Math.ceil(pollIntervalMs));
-  store.add(task);
-  call.reply({ resultType: "task", ...task.report() });
-  call.ended = false;
+  return { required, timeoutMs, pollIntervalMs, keepMs };
+}
+
+function goOnAsCall(call: Request, settings: Required<TaskOptions>): false {
+  if (settings.required) requireTasks(call);
+  requireRoomToWait(call.server, uncountedBytes(call));
+  call.server.service(Streams).holdCall(call);
+  call.allow(settings.timeoutMs);
+  return false;
+}
+
+function becomeTask(call: Request, { timeoutMs, keepMs, pollIntervalMs }: Required<TaskOptions>): true {
+  const task = new Task(call, Math.ceil(timeoutMs + keepMs), Math.ceil(pollIntervalMs));
+  call.server.service(TaskStore).add(task, uncountedBytes(call));
+  const { channel } = call;
   call.channel = task;
   call.allow(timeoutMs);
+  // From a job of its own, since replying takes more of the stack than a handler may have left.
+  handled(Promise.resolve().then(() => replyWithTask(call, channel, task)));
   return true;
+}
+
+/** What will be counted for a call once its handler first returns. */
+function uncountedBytes(call: Request): number {
+  return call.heldBytes ? 0 : CALL_BYTES + (call.end - call.start) + call.weight;
+}
+
+/** The call's own reply now goes to the task, so another request takes its place on the channel. */
+function replyWithTask({ id, method, protocolVersion, target }: Request, channel: Channel, task: Task): void {
+  const exchange = Object.assign(new Request(channel, new ArrayBuffer(0), 0, 0), {
+    id,
+    method,
+    protocolVersion,
+    target,
+  });
+  exchange.reply({ resultType: "task", ...task.seed() });
 }
 
 function hasTasks(request: Request): boolean {
@@ -82,7 +127,8 @@ function hasTasks(request: Request): boolean {
 
 function requireTasks(request: Request): void {
   if (hasTasks(request)) return;
-  if (request.protocolVersion < "2026") throw new Error("This tool needs a client with the tasks extension of MCP 2026");
+  if (request.protocolVersion < "2026")
+    throw new Error("This tool needs a client with the tasks extension of MCP 2026");
   throw missingCapability({ extensions: { [ID]: {} } });
 }
 
@@ -101,7 +147,8 @@ function getTask(request: Request): Fields {
 function updateTask(request: Request): Fields {
   const task = taskOf(request);
   const responses = locate(request, ["params", "inputResponses"]);
-  if (!responses || new JsonCursor(responses).next() !== OPEN_OBJECT) throw invalidParams('"inputResponses" must be an object');
+  if (!responses || new JsonCursor(responses).next() !== OPEN_OBJECT)
+    throw invalidParams('"inputResponses" must be an object');
   request.forgetFields();
   task.answer(responses, request);
   return {};
@@ -117,5 +164,8 @@ function cancelTask(request: Request): Fields {
 
 function ownTasks(request: Request, ids: readonly string[]): readonly string[] {
   requireTasks(request);
-  return ids.filter((id) => request.server.started(TaskStore)?.find(id, request.channel.caller));
+  const own = ids.flatMap((id) => request.server.started(TaskStore)?.find(id, request.channel.caller) ?? []);
+  // A task may have ended before its client began to listen. The job runs once the stream is open.
+  handled(Promise.resolve().then(() => own.forEach((task) => task.announce())));
+  return own.map(({ id }) => id);
 }

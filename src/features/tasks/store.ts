@@ -1,16 +1,23 @@
 import { busy } from "../../errors";
 import type { Server, Service } from "../../server";
 import { elapsed } from "../../transport";
+import { hasRoomToWait, requireRoomToWait } from "../streams";
 import type { Task } from "./task";
+
+/** A task's own record. */
+const TASK_BYTES = 512;
 
 /** The tasks, oldest first. An outcome stays until its time is up, or until it was seen and its room is needed. */
 export class TaskStore implements Service {
   declare private readonly server: Server;
   declare private tasks: Task[];
+  /** What the outcomes hold together. */
+  declare private keptBytes: number;
 
   constructor(server: Server) {
     this.server = server;
     this.tasks = [];
+    this.keptBytes = 0;
   }
 
   /** Another caller's task looks the same as none. */
@@ -18,19 +25,28 @@ export class TaskStore implements Service {
     return this.tasks.find((task) => task.id === id && task.caller === caller);
   }
 
-  /** Throws if there is no room for one more. */
-  makeRoom(): void {
-    const { maxTasks, maxTaskBytes } = this.server.limits;
-    while (this.tasks.length >= maxTasks || this.tasks.reduce((sum, task) => sum + task.heldBytes, 0) > maxTaskBytes) {
-      const seen = this.tasks.find((task) => task.collected);
-      if (seen === undefined) throw busy(`${this.tasks.length} tasks are running or uncollected (maxTasks, maxTaskBytes)`);
-      this.discard(seen);
+  /** Throws if there is no room. No work starts while outcomes that nobody fetches leave little room for its own. */
+  add(task: Task, callBytes: number): void {
+    const { server } = this;
+    const { maxTasks, maxTaskBytes } = server.limits;
+    while (this.tasks.length >= maxTasks || this.keptBytes > maxTaskBytes - (maxTaskBytes >> 3)) {
+      if (!this.discardCollected())
+        throw busy(`${this.tasks.length} tasks are running or uncollected (maxTasks, maxTaskBytes)`);
     }
+    while (!hasRoomToWait(server, TASK_BYTES + callBytes) && this.discardCollected());
+    requireRoomToWait(server, TASK_BYTES + callBytes);
+    this.tasks.push(task);
+    server.hold(TASK_BYTES);
+    server.pollIn(task.ttlMs);
   }
 
-  add(task: Task): void {
-    this.tasks.push(task);
-    this.server.pollIn(task.ttlMs);
+  /** Counts this many bytes for a task's outcome, if they fit beside the outcomes that nobody has seen yet. */
+  keep(task: Task, bytes: number): boolean {
+    while (this.keptBytes + bytes > this.server.limits.maxTaskBytes) if (!this.discardCollected()) return false;
+    task.keptBytes = bytes;
+    this.keptBytes += bytes;
+    this.server.hold(bytes);
+    return true;
   }
 
   poll(now: number): number {
@@ -44,13 +60,20 @@ export class TaskStore implements Service {
   }
 
   shed(): void {
-    for (const task of this.tasks) if (task.collected) this.discard(task);
+    while (this.discardCollected());
+  }
+
+  private discardCollected(): boolean {
+    const seen = this.tasks.find((task) => task.collected);
+    if (seen !== undefined) this.discard(seen);
+    return seen !== undefined;
   }
 
   private discard(task: Task): void {
     task.abort();
-    task.gone = true;
     this.tasks = this.tasks.filter((other) => other !== task);
-    this.server.hold(-task.heldBytes);
+    this.keptBytes -= task.keptBytes;
+    this.server.hold(-TASK_BYTES - task.keptBytes);
+    task.forget();
   }
 }

@@ -4,19 +4,27 @@ import { encodeText } from "../../engine";
 import { describe, INTERNAL_ERROR, outOfRoom } from "../../errors";
 import { textOf, type Span } from "../../json/cursor";
 import { locate } from "../../json/locate";
-import { RawJson, toJson, type JsonWriter } from "../../json/writer";
+import { weigh } from "../../json/weigh";
+import { JsonWriter, RawJson } from "../../json/writer";
 import type { Fields } from "../../message";
 import type { Request } from "../../request";
 import { randomHex } from "../../session";
 import type { Question } from "../ask/question";
+import { requireRoomToWait } from "../streams";
+import { TaskStore } from "./store";
 
 export const TASK_CHANGED = "notifications/tasks";
 
-const TASK_BYTES = 400;
+/** A question that waits, beyond its text: its promises, their closures and its record. */
+const QUESTION_BYTES = 2048;
 const MAX_MESSAGE_CHARS = 120;
 
 interface Waiting {
-  readonly question: Question;
+  readonly key: string;
+  readonly read: Question["read"];
+  /** The request, written once, since a stream in it cannot be read again for the next `tasks/get`. */
+  readonly request: RawJson;
+  readonly bytes: number;
   readonly resolve: (answer: unknown) => void;
   readonly reject: (error: Error) => void;
 }
@@ -30,13 +38,14 @@ export class Task extends Channel {
   declare call: Request | undefined;
   /** Set once the client has seen how it ended, after which it may make room for another. */
   declare collected: boolean | undefined;
-  declare heldBytes: number;
+  /** The size of its outcome. */
+  declare keptBytes: number;
   declare private readonly pollIntervalMs: number;
   declare private readonly createdAt: number;
   declare private updatedAt: number;
   declare private ending: "completed" | "failed" | "cancelled" | undefined;
   declare private message: string | undefined;
-  /** The JSON of the result or the error. */
+  /** The JSON of the result or the error, if there was room to keep it. */
   declare private outcome: string | undefined;
   declare private waiting: Waiting[] | undefined;
 
@@ -50,7 +59,14 @@ export class Task extends Channel {
     this.pollIntervalMs = pollIntervalMs;
     this.createdTicks = Time.ticks;
     this.createdAt = this.updatedAt = Date.now();
-    this.server.hold((this.heldBytes = TASK_BYTES));
+    this.keptBytes = 0;
+  }
+
+  /** As it was when it began. */
+  seed(): Fields {
+    const { id: taskId, ttlMs, pollIntervalMs } = this;
+    const createdAt = new Date(this.createdAt).toISOString();
+    return { taskId, status: "working", createdAt, lastUpdatedAt: createdAt, ttlMs, pollIntervalMs };
   }
 
   /** As `tasks/get` gives it, for a client that is about to get it. */
@@ -58,44 +74,52 @@ export class Task extends Channel {
     const { ending, outcome, waiting } = this;
     if (ending !== undefined) this.collected = true;
     const json = outcome === undefined ? undefined : new RawJson(outcome);
-    const requests = waiting?.map(({ question: { key, method, params } }) => [key, { method, params }] as const);
+    const requests = waiting?.map(({ key, request }) => [key, request] as const);
     return {
-      taskId: this.id,
+      ...this.seed(),
       status: ending ?? (waiting ? "input_required" : "working"),
       statusMessage: this.message,
-      createdAt: new Date(this.createdAt).toISOString(),
       lastUpdatedAt: new Date(this.updatedAt).toISOString(),
-      ttlMs: this.ttlMs,
-      pollIntervalMs: this.pollIntervalMs,
       inputRequests: requests && new Map(requests),
       result: ending === "completed" ? json : undefined,
-      error: ending === "failed" ? json : undefined,
+      error: ending === "failed" ? (json ?? { code: INTERNAL_ERROR, message: this.message }) : undefined,
     };
   }
 
   override onProgress(progress: number, total: number | undefined, message: string | undefined): void {
-    this.message = message?.slice(0, MAX_MESSAGE_CHARS) ?? (total === undefined ? `${progress}` : `${progress} of ${total}`);
+    this.message =
+      message?.slice(0, MAX_MESSAGE_CHARS) ?? (total === undefined ? `${progress}` : `${progress} of ${total}`);
     this.changed();
   }
 
-  override ask(question: Question): Promise<unknown> {
+  override ask({ key, method, params, read }: Question): Promise<unknown> {
+    const request = new RawJson(this.gather("", new JsonWriter({ method, params }, this.server.limits.pieceChars)));
+    const bytes = QUESTION_BYTES + encodeText(request.json).byteLength;
+    requireRoomToWait(this.server, bytes);
+    if (!this.server.pendingCalls().charge(this.call!, bytes)) throw outOfRoom();
     return new Promise((resolve, reject) => {
-      (this.waiting ??= []).push({ question, resolve, reject });
+      (this.waiting ??= []).push({ key, read, request, bytes, resolve, reject });
       this.changed();
     });
   }
 
   /** Hands the handler the answers in `responses` that it waits for. Throws, taking none, if one is not valid. */
   answer(responses: Span, update: Request): void {
-    const answered = (this.waiting ?? []).flatMap((waiting) => {
-      const result = locate(responses, [waiting.question.key]);
-      return result === undefined ? [] : [{ waiting, value: waiting.question.read(result, update) }];
-    });
-    if (answered.length === 0) return;
-    if (!this.server.pendingCalls().charge(this.call!, update.weight)) throw outOfRoom();
-    const rest = this.waiting!.filter((waiting) => !answered.some((other) => other.waiting === waiting));
+    const { server } = this;
+    const answered = new Map<Waiting, unknown>();
+    let bytes = 0;
+    for (const waiting of this.waiting ?? []) {
+      const result = locate(responses, [waiting.key]);
+      if (result === undefined) continue;
+      const value = waiting.read(result, update);
+      answered.set(waiting, value);
+      bytes += Math.max(weigh(value, server.limits.maxCallBytes), result.end - result.start) - waiting.bytes;
+    }
+    if (answered.size === 0) return;
+    if (!server.pendingCalls().charge(this.call!, bytes) && bytes > 0) throw outOfRoom();
+    const rest = this.waiting!.filter((waiting) => !answered.has(waiting));
     this.waiting = rest.length ? rest : undefined;
-    for (const { waiting, value } of answered) waiting.resolve(value);
+    for (const [waiting, value] of answered) waiting.resolve(value);
     this.changed();
   }
 
@@ -103,17 +127,12 @@ export class Task extends Channel {
   override post(text: string, _status: number, rest?: JsonWriter): void {
     for (const { reject } of this.waiting ?? []) reject(new Error("The task has ended"));
     this.call = this.waiting = this.message = undefined;
-    if (text === "") this.ending = "cancelled";
-    else {
-      try {
-        this.keep(text, rest);
-      } catch (thrown) {
-        rest?.abandon();
-        this.ending = "failed";
-        this.outcome = toJson({ code: INTERNAL_ERROR, message: `The task ran, but ${describe(thrown)}` });
-      }
-      this.server.hold(this.outcome!.length);
-      this.heldBytes += this.outcome!.length;
+    try {
+      if (text === "") this.ending = "cancelled";
+      else this.keep(encodeText(this.gather(text, rest)));
+    } catch (thrown) {
+      this.ending = "failed";
+      this.message = `The task ran, but its result was lost: ${describe(thrown)}`.slice(0, MAX_MESSAGE_CHARS);
     }
     this.changed();
   }
@@ -122,27 +141,53 @@ export class Task extends Channel {
     this.call?.cancel();
   }
 
-  private keep(text: string, rest: JsonWriter | undefined): void {
-    const { maxTaskBytes } = this.server.limits;
-    const tooLarge = `its result is too large to keep (maxTaskBytes is ${maxTaskBytes})`;
-    for (let bytes = 0; rest && !rest.done; ) {
-      const piece = rest.next();
-      bytes += encodeText(piece).byteLength;
-      if (bytes > maxTaskBytes || !this.server.hasRoom(bytes * 2)) throw new RangeError(tooLarge);
-      text += piece;
-    }
-    const buffer = encodeText(text);
-    const reply = { buffer, start: 0, end: buffer.byteLength };
-    const result = locate(reply, ["result"]);
-    text = "";
-    this.outcome = textOf(result ?? locate(reply, ["error"])!);
-    this.ending = result ? "completed" : "failed";
+  /** Frees the outcome, since a notification that is still due refers to the task. */
+  forget(): void {
+    this.gone = true;
+    this.outcome = undefined;
+  }
+
+  /** Tells those who listen how it stands. */
+  announce(): void {
+    const { server } = this;
+    if (server.app.Changes)
+      server.changes().publish(TASK_CHANGED, this.id, () => (this.gone ? undefined : this.report()));
   }
 
   private changed(): void {
-    const { server } = this;
     this.updatedAt = Date.now();
-    if (!server.app.Changes) return;
-    server.changes().publish(TASK_CHANGED, this.id, () => (this.gone ? undefined : this.report()));
+    return this.announce();
+  }
+
+  /** The whole of a message. Throws if it is too large to keep. */
+  private gather(text: string, rest: JsonWriter | undefined): string {
+    const { server } = this;
+    const { maxTaskBytes } = server.limits;
+    try {
+      for (let bytes = encodeText(text).byteLength; rest && !rest.done;) {
+        const piece = rest.next();
+        bytes += encodeText(piece).byteLength;
+        if (bytes > maxTaskBytes) throw new RangeError(`it is over ${maxTaskBytes} bytes (maxTaskBytes)`);
+        // It is in memory twice while it grows, and while its outcome is cut from it.
+        if (!server.hasRoom(bytes * 2)) throw new RangeError("the device is short of memory (maxHeldBytes)");
+        text += piece;
+      }
+      return text;
+    } finally {
+      rest?.abandon();
+    }
+  }
+
+  private keep(buffer: ArrayBuffer): void {
+    const reply = { buffer, start: 0, end: buffer.byteLength };
+    const result = locate(reply, ["result"]);
+    const outcome = result ?? locate(reply, ["error"])!;
+    if (!this.server.service(TaskStore).keep(this, outcome.end - outcome.start)) {
+      throw new RangeError("uncollected results fill the store (maxTaskBytes)");
+    }
+    this.outcome = textOf(outcome);
+    this.ending = result ? "completed" : "failed";
+    if (!result)
+      this.message = (JSON.parse(textOf(locate(outcome, ["message"])!)) as string).slice(0, MAX_MESSAGE_CHARS);
   }
 }
