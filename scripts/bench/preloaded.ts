@@ -12,5 +12,5 @@ export async function preloadedDemo(bits: WordBits): Promise<Record<string, stri
   needSdk();
   if (!programs.has(bits))
     programs.set(bits, buildProgram(demo.bundled ? packagePath("examples/demo.ts") : undefined, bits));
-  return { MCP_XS_PRELOADED: `${bits}`, MCP_XS_PROGRAM: await programs.get(bits)! };
+  return { MCP_XS_PRELOADED: `${bits}`, MCP_XS_DEMO: await programs.get(bits)! };
 }

@@ -1,14 +1,15 @@
 // `mcp-xs sim`, with a preloaded program in place of the simulator's XS host.
-// MCP_XS_PRELOADED=64 asks for 64 bits, and MCP_XS_PROGRAM names a program that is built already.
+// MCP_XS_PRELOADED=64 asks for 64 bits, and MCP_XS_DEMO names the demo's program, if that is built already.
 import { resolve } from "node:path";
 import { simCommand } from "../../cli/sim";
 import { buildProgram } from "./program";
 import { runScript } from "./sdk";
 
 const command = simCommand().hook("preAction", async () => {
-  const { MCP_XS_PRELOADED, MCP_XS_PROGRAM, MCP_XS_HOST_WRAPPER = "" } = process.env;
+  const { MCP_XS_PRELOADED, MCP_XS_DEMO, MCP_XS_HOST_WRAPPER = "" } = process.env;
   const [app] = command.args;
-  const program = MCP_XS_PROGRAM ?? (await buildProgram(app && resolve(app), MCP_XS_PRELOADED === "64" ? 64 : 32));
+  const built = app === undefined ? MCP_XS_DEMO : undefined;
+  const program = built ?? (await buildProgram(app && resolve(app), MCP_XS_PRELOADED === "64" ? 64 : 32));
   // The command starts its host through the wrapper. This one serves by itself, with the settings meant for the host.
   process.env.MCP_XS_HOST_WRAPPER = `${MCP_XS_HOST_WRAPPER} ${program} ${command.opts().stdio ? "stdio" : "http"}`;
 });

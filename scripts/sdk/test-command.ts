@@ -5,10 +5,9 @@ import { buildProgram } from "./program";
 import { runScript } from "./sdk";
 
 await runScript(async () => {
-  await buildProgram(undefined, 32);
   // A test's time includes building its app.
   const args = ["--timeout", "300000", "test/sdk/*.sdk.ts", "test/e2e-*.test.ts", ...process.argv.slice(2)];
-  const env = { ...process.env, MCP_XS_PRELOADED: "32" };
+  const env = { ...process.env, MCP_XS_PRELOADED: "32", MCP_XS_DEMO: await buildProgram(undefined, 32) };
   const mocha = packagePath("node_modules", ".bin", "mocha");
   process.exitCode = spawnSync(mocha, args, { cwd: packagePath(), env, stdio: "inherit" }).status ?? 1;
 });

@@ -52,7 +52,8 @@ describe("linking for the ESP32", () => {
       join(output, "app.ts"),
       `import { defineServer, tool } from "mcp-xs";
       let presses = 0;
-      export default defineServer({ name: "a", version: "1", tools: [tool({ name: "press", run: () => ++presses })] });`,
+      const press = tool({ name: "press", run: () => ++presses });
+      export default defineServer({ name: "a", version: "1", tools: [press] });`,
     );
     const main = await bundleMain(`${root}boards/main.ts`, join(output, "app.ts"));
     const manifest = await writeProject(join(output, "project"), main, `${root}boards/manifest.json`);
