@@ -9,7 +9,9 @@ import type { Request } from "./request";
 import { ACCEPTED } from "./transport";
 import { BATCHING } from "./versions";
 
-export function receiveBatch(batch: Request): void {
+type Receive = (channel: Channel, buffer: ArrayBuffer, start: number, end: number) => void;
+
+export function receiveBatch(batch: Request, receive: Receive): void {
   const { channel, server } = batch;
   const { maxBatchLength } = server.limits;
   batch.forgetFields();
@@ -23,7 +25,7 @@ export function receiveBatch(batch: Request): void {
   const collector = new BatchChannel(channel, elements.length + 1);
   const { byteLength } = batch.buffer;
   server.hold(byteLength);
-  for (const { buffer, start, end } of elements) server.receive(collector, buffer, start, end);
+  for (const { buffer, start, end } of elements) receive(collector, buffer, start, end);
   server.hold(-byteLength);
   // The one that was counted on top. Sent from within the last handler, the replies could overflow the stack.
   collector.post("", ACCEPTED);

@@ -20,24 +20,28 @@ const OUTGOING_BYTES = 128;
 
 /** One way back to a peer: an HTTP connection, or a whole stdio stream. It queues what the peer has yet to take. */
 export abstract class Channel {
+  // Fields that each request reads are defined, since XS searches every prototype for a missing one. The others are
+  // only declared, so that they take no slot until they are set.
   declare readonly server: Server;
   declare readonly transport: Transport;
   /** Who the credential says is asking. */
   declare caller: string | undefined;
   /** The session of a client from before 2026. `initialize` sets it. */
-  declare session: string | undefined;
-  declare mirror: Mirror | undefined;
+  session: string | undefined;
+  mirror: Mirror | undefined;
   /** Set when the peer can take nothing but the reply. */
   declare replyOnly: boolean | undefined;
   /** Set when every exchange of a client shares this channel. */
   declare shared: boolean | undefined;
   /** Set while the transport wants nothing more. */
-  declare blocked: boolean | undefined;
+  blocked: boolean | undefined;
   /** The channel that this one's replies travel on, if it is not a transport's own. */
   declare readonly carrier: Channel | undefined;
+  /** Set when the peer will send no more, though it may still read. */
+  declare inputEnded: boolean | undefined;
   /** Set once the peer has gone. */
   declare gone: boolean | undefined;
-  declare private outbox: Outgoing[] | undefined;
+  private outbox: Outgoing[] | undefined;
 
   constructor(server: Server, transport: Transport) {
     this.server = server;
@@ -107,7 +111,7 @@ export abstract class Channel {
     const outbox = this.outbox;
     this.outbox = undefined;
     this.gone = this.blocked = true;
-    for (const message of outbox?.splice(0) ?? []) this.drop(message);
+    if (outbox) for (const message of outbox.splice(0)) this.drop(message);
     this.server.hangUp(this);
   }
 

@@ -8,13 +8,13 @@ import { Request } from "./request";
 import { ACCEPTED } from "./transport";
 import { MODERN } from "./versions";
 
-/** Handles one message, and ends its exchange now or later. It never throws. */
+/** Handles one message, whose bytes must then stay as they are. It ends the exchange now or later, and never throws. */
 export function receive(channel: Channel, buffer: ArrayBuffer, start: number, end: number): void {
   const request = new Request(channel, buffer, start, end);
   try {
     const kind = readEnvelope(request);
     if (kind === REQUEST) run(request);
-    else if (kind === BATCH) receiveBatch(request);
+    else if (kind === BATCH) receiveBatch(request, receive);
     else accept(request, kind);
   } catch (thrown) {
     request.id ??= request.identifier("id");
@@ -34,8 +34,11 @@ function readEnvelope(request: Request): number {
     if (Array.isArray(message)) return BATCH;
     throw invalidRequest('a message must be an object with "jsonrpc": "2.0"');
   }
-  const { id, method, params } = message;
-  request.session = request.channel.session;
+  const id = message.id;
+  const method = message.method;
+  const params = message.params;
+  const session = request.channel.session;
+  if (session !== undefined) request.session = session;
   if (typeof method !== "string") {
     if (method === undefined && (request.has("result") || request.has("error"))) return RESPONSE;
     throw invalidRequest('"method" must be a string');
@@ -51,20 +54,21 @@ function readEnvelope(request: Request): number {
 }
 
 function run(request: Request): void {
-  const { server, method } = request;
+  const method = request.method;
+  const app = request.server.app;
   const modern = (request.protocolVersion = negotiate(request.channel, method, request.params)) === MODERN;
-  const handle = (modern ? server.app.modern : server.app.legacy).get(method);
+  const handle = (modern ? app.modern : app.legacy).get(method);
   if (handle === undefined) {
     // Older clients give up on any status but 200.
     throw new RpcError(METHOD_NOT_FOUND, `Method not found: ${quote(method)}`, undefined, modern ? 404 : 200);
   }
-  if (server.app.inspectors !== undefined) for (const inspect of server.app.inspectors) inspect(request);
+  if (app.inspectors !== undefined) for (const inspect of app.inspectors) inspect(request);
   const outcome = handle(request);
-  if (typeof outcome === "string") request.reply(outcome);
-  else if (outcome instanceof Promise) server.pendingCalls().track(request, outcome);
+  if (typeof outcome === "string") return request.reply(outcome);
+  if (outcome instanceof Promise) request.server.pendingCalls().track(request, outcome);
   else if (outcome !== undefined) {
     request.forgetFields();
-    request.reply(outcome);
+    return request.reply(outcome);
   }
 }
 

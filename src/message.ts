@@ -18,7 +18,7 @@ export function fieldNames(...names: readonly string[]): readonly string[] {
 }
 
 export function isFields(value: unknown): value is Fields {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
+  return typeof value === "object" && value !== null && (value.constructor === Object || !Array.isArray(value));
 }
 
 const MAX_ID_CHARS = 256;
@@ -32,8 +32,8 @@ export abstract class Message implements Span {
   /** About how many JSON values have been made of it. */
   declare values: number;
   declare params: Fields | undefined;
-  declare private text: string | undefined;
-  declare private names: readonly string[] | undefined;
+  declare protected text: string | undefined;
+  declare protected names: readonly string[] | undefined;
 
   /** About what the values taken from it hold. */
   get weight(): number {
@@ -42,19 +42,17 @@ export abstract class Message implements Span {
 
   /** Checks the message against the limits and parses it, keeping the names that the last message needed. */
   parse(): unknown {
-    const { server, start, end } = this;
-    let text: string;
+    const server = this.server;
+    let text: string | undefined;
     try {
-      text = this.text = decodeText(this.buffer, start, end);
-    } catch {
-      throw new RpcError(PARSE_ERROR, "Parse error: the message is not UTF-8", undefined, 400);
-    }
-    const values = (this.values = countValues(this, text, server.limits));
-    if (server.heldBytes !== 0 && !server.hasRoom((end - start) * 3 + values * VALUE_BYTES)) throw outOfRoom();
-    try {
+      text = this.text = decodeText(this.buffer, this.start, this.end);
+      const values = (this.values = countValues(this, text, server.limits));
+      if (server.heldBytes !== 0 && !server.hasRoom((this.end - this.start) * 3 + values * VALUE_BYTES)) throw outOfRoom();
       return parseNames(text, (this.names = server.likelyNames));
-    } catch {
-      throw new RpcError(PARSE_ERROR, "Parse error: the message is not valid JSON", undefined, 400);
+    } catch (thrown) {
+      if (thrown instanceof RpcError) throw thrown;
+      const expected = text === undefined ? "UTF-8" : "valid JSON";
+      throw new RpcError(PARSE_ERROR, `Parse error: the message is not ${expected}`, undefined, 400);
     }
   }
 
@@ -181,7 +179,7 @@ export abstract class Message implements Span {
 /** An id or a token as `JSON.stringify` writes it, if it is valid and parsing has not changed it. */
 export function usualJson(id: unknown): string | undefined {
   if (typeof id === "string") return id.length <= MAX_ID_CHARS >> 2 ? JSON.stringify(id) : undefined;
-  return Number.isSafeInteger(id) ? "" + id : undefined;
+  return (typeof id === "number" && (id | 0) === id) || Number.isSafeInteger(id) ? "" + id : undefined;
 }
 
 /** Whether the text has this id, written this way, before any inner object or with no other "id" in it. */

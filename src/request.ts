@@ -37,7 +37,7 @@ export class Request extends Message implements Context {
   /** The tool, prompt, resource or method that it runs. */
   declare target: { readonly key: string; readonly timeoutMs?: number } | undefined;
   /** Set once the exchange has ended, with or without a reply. */
-  declare ended: boolean | undefined;
+  declare ended: boolean;
   /** The time that its handler has, and when that began. */
   declare allowedMs: number | undefined;
   declare allowedAt: number;
@@ -55,6 +55,7 @@ export class Request extends Message implements Context {
     this.buffer = buffer;
     this.start = start;
     this.end = end;
+    this.ended = false;
   }
 
   get cancelled(): boolean {
@@ -69,7 +70,7 @@ export class Request extends Message implements Context {
   /** Call before an app's handler runs. Throws if there would be no room for it to go on after it returns. */
   begin(target: Request["target"]): void {
     this.target = target;
-    this.forgetFields();
+    this.text = this.params = this.names = undefined;
     this.server.calls?.admit(this);
   }
 
@@ -82,10 +83,11 @@ export class Request extends Message implements Context {
 
   reply(result: Result): void {
     if (this.ended) return;
-    const { server, id } = this;
+    const server = this.server;
+    const id = this.id;
     const modern = this.protocolVersion === MODERN;
     if (typeof result === "string") {
-      this.channel.post('{"jsonrpc":"2.0","id":' + id + ',"result":{' + result + (modern ? server.resultEnd : "}}"), 200);
+      this.channel.post('{"jsonrpc":"2.0","id":'.concat(id!, ',"result":{', result, modern ? server.resultEnd : "}}"), 200);
     } else {
       try {
         if (modern) {

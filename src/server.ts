@@ -4,7 +4,6 @@ import { describeServer, type App } from "./app";
 import { Calls } from "./calls";
 import type { Catalog, Entry } from "./catalog";
 import type { Channel } from "./channel";
-import { receive } from "./dispatch";
 import type { ChangeService } from "./extension";
 import { DEFAULT_HEAP_BYTES, DEFAULT_LIMITS, limitsFor, type Limits } from "./limits";
 import type { Request } from "./request";
@@ -57,6 +56,8 @@ export class Server implements RunningServer {
     const usual = heapBytes === DEFAULT_HEAP_BYTES ? DEFAULT_LIMITS : limitsFor(heapBytes);
     const identity = name === app.name ? app : describeServer({ ...app.implementation, name });
     this.heldBytes = 0;
+    this.calls = undefined;
+    this.log = options.log;
     this.limits = limits || app.limits ? { ...usual, ...app.limits, ...limits } : usual;
     this.app = app;
     this.catalog = app.catalog;
@@ -65,13 +66,7 @@ export class Server implements RunningServer {
     this.info = identity.info;
     this.name = name;
     this.transports = options.transports;
-    if (options.log) this.log = options.log;
     if (options.token) this.token = options.token;
-  }
-
-  /** Handles one message. Its bytes must stay as they are until its exchange ends. */
-  receive(channel: Channel, buffer: ArrayBuffer, start: number, end: number): void {
-    return receive(channel, buffer, start, end);
   }
 
   get needsToken(): boolean {
@@ -113,16 +108,16 @@ export class Server implements RunningServer {
   pollIn(ms: number): void {
     if (ms === Infinity) return;
     const now = Time.ticks;
+    if (this.timer !== undefined && elapsed(now, this.due) <= (ms < 0 ? 0 : ms)) return;
     // A board's timers take 32-bit intervals.
     ms = Math.min(Math.max(ms, 0), 1 << 30);
-    if (this.timer !== undefined && elapsed(now, this.due) <= ms) return;
     Timer.clear(this.timer);
     this.due = (now + ms) | 0;
     this.timer = Timer.set(() => this.poll(), ms);
   }
 
   hangUp(channel: Channel): void {
-    for (const service of this.services ?? []) service.hangUp?.(channel);
+    if (this.services) for (const service of this.services) service.hangUp?.(channel);
   }
 
   endSession(session: string): void {

@@ -5,7 +5,7 @@ import { invalidParams, quote } from "./errors";
 import { deepFreeze } from "./freeze";
 import { toJson } from "./json/writer";
 import { listResult } from "./list";
-import { fieldNames, type Fields } from "./message";
+import { fieldNames, isFields, type Fields } from "./message";
 import { targetName } from "./negotiation";
 import { checkParamHeaders } from "./param-headers";
 import type { Request, Result } from "./request";
@@ -36,6 +36,7 @@ export interface ToolDefinition<Input extends JsonSchema, Output extends JsonSch
 export interface Tool extends Entry {
   readonly input: Schema;
   readonly output: Schema | undefined;
+  readonly hasHeaders: boolean;
   /** The names to keep when parsing a call. */
   readonly names: readonly string[];
   readonly run: (args: never, context: Context) => unknown;
@@ -89,6 +90,7 @@ export function tool<const Input extends JsonSchema = NoArguments, const Output 
     key: name,
     input,
     output,
+    hasHeaders: input.headers.length > 0,
     names: fieldNames("arguments", ...input.names),
     run,
     kind: TOOLS,
@@ -103,29 +105,23 @@ function listTools(request: Request): Fields {
 }
 
 function callTool(request: Request): Result | undefined {
-  const { server } = request;
   const name = targetName(request, "name", request.params?.name);
-  const tool = server.catalog.find("tools", name) as Tool | undefined;
+  const tool = request.server.catalog.find("tools", name) as Tool | undefined;
   if (tool === undefined) throw invalidParams(`unknown tool ${quote(name)}`);
-  const { input } = tool;
-  let args = input.exact ? (request.read("params", "arguments") ?? new Map()) : (request.fields(tool.names).arguments ?? {});
-  if (typeof args !== "object" || Array.isArray(args)) throw invalidParams('"arguments" must be an object');
-  if (input.headers.length) checkParamHeaders(request, input.headers, args);
+  const input = tool.input;
+  let args: unknown = input.exact ? (request.read("params", "arguments") ?? new Map()) : (request.fields(tool.names).arguments ?? {});
+  if (tool.hasHeaders) checkParamHeaders(request, input.headers, args);
   request.begin(tool);
-  try {
-    args = readValue(input, args) as object;
-  } catch (violation) {
-    return toolError(request, violation, "Invalid arguments: ");
-  }
-  return runTool(request, tool, args);
-}
-
-function runTool(request: Request, tool: Tool, args: unknown): Result | undefined {
+  let checked = false;
   let value: unknown;
   try {
+    args = readValue(input, args);
+    checked = true;
     value = tool.run(args as never, request);
   } catch (thrown) {
-    return toolError(request, thrown);
+    if (checked) return toolError(request, thrown);
+    if (!isFields(args)) throw invalidParams('"arguments" must be an object');
+    return toolError(request, thrown, "Invalid arguments: ");
   }
   if (typeof value === "string" || typeof (value as Promise<unknown>)?.then !== "function") return toolResult(request, value);
   request.server.pendingCalls().track(request, Promise.resolve(value), toolResult, toolError);

@@ -12,7 +12,7 @@ export const ACCEPTED = 202;
 export interface Transport {
   /**
    * Starts serving. From now on the transport makes a `Channel` for each way back to a peer, and hands each
-   * whole message to `server.receive`. Throws if it cannot start, or cannot start safely.
+   * whole message to `receive` in dispatch.ts. Throws if it cannot start, or cannot start safely.
    */
   open(server: Server): void;
 

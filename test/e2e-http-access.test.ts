@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { BENCH, echo, textOf } from "./support/peer";
+import { BENCH, call, echo, mirrorOf, modern, textOf } from "./support/peer";
 import { engines, startSim, type Sim } from "./support/sim";
 import { head, post, times, Wire, type Headers } from "./support/wire";
 
@@ -86,6 +86,37 @@ for (const engine of engines) {
       wire.close();
       await sim.waitFor(/tools\/call echo \(id 1\): ok[^]*HTTP 401/);
       assert.doesNotMatch(sim.stderr(), /s3cr|T0ken/);
+    });
+
+    it("serves a known head on a new connection only with its token, whatever tool it names", async () => {
+      const sent = async (name: string, Authorization: string, first: boolean) => {
+        const message = modern(name === "echo" ? echo("x") : call(name, {}));
+        const headers = first ? { Authorization, ...mirrorOf(message) } : { ...mirrorOf(message), Authorization };
+        const wire = await Wire.open(sim.port);
+        const { status, json } = await wire.send(post(message, headers)).response();
+        wire.close();
+        return [status, json.error?.code];
+      };
+      const right = Authorization;
+      for (const first of [true, false]) {
+        for (const [name, code] of [["echo", undefined], ["no_such_tool", -32602]] as const) {
+          assert.deepEqual(await sent("echo", right, first), [200, undefined]);
+          for (const wrong of [`${right.slice(0, -1)}!`, `${right}x`, right.slice(0, -1)]) {
+            assert.deepEqual(await sent(name, wrong, first), [401, 1401], wrong);
+          }
+          assert.deepEqual(await sent(name, right, first), [200, code]);
+        }
+      }
+    });
+
+    it("checks Mcp-Name against the body when it is all that changed", async () => {
+      const wire = await Wire.open(sim.port);
+      const message = modern(echo("x"));
+      for (const [name, status] of [["echo", 200], ["ohce", 400], ["echo", 200], ["echoes", 400], ["echo", 200]] as const) {
+        const headers = { ...mirrorOf(message), "Mcp-Name": name, Authorization };
+        assert.equal((await wire.send(post(message, headers)).response()).status, status, name);
+      }
+      wire.close();
     });
 
     it("lets a page through its preflight, but no further without the token", async () => {

@@ -1,5 +1,7 @@
 import { Channel } from "../src/channel";
 import { encodeText } from "../src/engine";
+import type { Server } from "../src/server";
+import type { Transport } from "../src/transport";
 
 /** What an ECMA-419 socket, a serial port and standard I/O have in common. */
 export interface ByteStream {
@@ -16,24 +18,31 @@ const UNSENT_BYTES = 160;
  * Here and in its subclasses, a last call is returned: XS then reuses the frame, which leaves handlers more stack.
  */
 export abstract class StreamChannel extends Channel {
-  declare stream: ByteStream;
-  declare readable: number;
-  declare writable: number;
+  stream!: ByteStream;
+  readable = 0;
+  writable = 0;
   /** Bytes that have been read, and how far they have been used. */
-  declare protected input: ArrayBuffer | undefined;
-  declare protected at: number;
+  protected input: ArrayBuffer | undefined;
+  protected at = 0;
   /** What did not fit into the stream. */
-  declare protected unsent: Uint8Array[] | undefined;
+  protected unsent: Uint8Array[] | undefined;
   /** Set when a write has failed. The owner closes the stream when it is next polled. */
   declare protected broken: boolean | undefined;
+
+  // Here and in each subclass it is written out, because the implied one spreads its arguments, which is slow on XS.
+  constructor(server: Server, transport: Transport) {
+    super(server, transport);
+  }
 
   /** Output has begun to wait for the peer. */
   protected onBlocked?(): void;
 
   /** Reads the next piece into `input`. */
   protected fill(): ArrayBuffer {
-    const count = Math.min(this.readable, this.server.limits.readBytes);
-    this.readable -= count;
+    const most = this.server.limits.readBytes;
+    const readable = this.readable;
+    const count = readable < most ? readable : most;
+    this.readable = readable - count;
     this.at = 0;
     return (this.input = this.stream.read(count) as ArrayBuffer);
   }
@@ -42,8 +51,7 @@ export abstract class StreamChannel extends Channel {
     return this.write(encodeText(text));
   }
 
-  protected write(buffer: ArrayBuffer): void {
-    const size = buffer.byteLength;
+  protected write(buffer: ArrayBuffer, size = buffer.byteLength): void {
     if (this.unsent === undefined && size <= this.writable) {
       this.writable -= size;
       return this.put(buffer);
@@ -73,7 +81,7 @@ export abstract class StreamChannel extends Channel {
 
   /** Closes the stream at once. */
   protected shut(): void {
-    for (const bytes of this.unsent ?? []) this.server.hold(-UNSENT_BYTES - bytes.buffer.byteLength);
+    if (this.unsent) for (const bytes of this.unsent) this.server.hold(-UNSENT_BYTES - bytes.buffer.byteLength);
     this.unsent = this.input = undefined;
     this.readable = 0;
     this.writable = -1;

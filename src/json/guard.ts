@@ -10,13 +10,13 @@ export function countValues(span: Span, text: string, limits: Limits): number {
   // Native searches clear most messages. They count brackets within strings too, so they can only overstate.
   const maxDepth = limits.maxDepth;
   let containers = text.split("{", maxDepth + 2).length - 1;
-  let members = 0;
+  let values = 0;
   // Only arrays make a message wide, since an object keeps no more than the names that were asked for.
   if (text.includes("[")) {
     containers += text.split("[", maxDepth + 2).length - 1;
-    members = text.split(",", limits.maxValues >> 1).length;
+    values = text.split(",", limits.maxValues >> 1).length * 2;
   }
-  const values = (containers + members) * 2 + containers * CONTAINER_VALUES;
+  values += containers * (CONTAINER_VALUES + 2);
   return containers <= maxDepth && values < limits.maxValues ? values : countExactly(span, limits);
 }
 

@@ -1,6 +1,8 @@
 import Time from "time";
+import { receive } from "../../src/dispatch";
 import { outOfRoom, quote, tooLarge, toRpcError } from "../../src/errors";
-import { elapsed } from "../../src/transport";
+import type { Server } from "../../src/server";
+import { elapsed, type Transport } from "../../src/transport";
 import type { Head } from "./head";
 import { refusal } from "./refusal";
 import { RequestReader } from "./request-reader";
@@ -18,25 +20,24 @@ const CLOSED = 4;
 
 /** One client's socket, from its opening to its close: one exchange at a time, and how long each step may take. */
 export class Connection extends RequestReader {
-  declare private phase: number;
+  private phase = OPENING;
   /** The size of the send buffer. */
   declare private capacity: number;
   /** Set when the client may still be sending as the connection ends. */
   declare private linger: boolean | undefined;
 
-  start(): void {
-    this.phase = OPENING;
-    this.readable = this.writable = 0;
-    this.since = Time.ticks;
+  constructor(server: Server, transport: Transport) {
+    super(server, transport);
   }
 
   onWritable(count: number): void {
     this.writable = count;
     if (this.unsent === undefined && this.phase === READING) return;
-    this.since = Time.ticks;
+    if (this.phase !== OPENING) this.since = Time.ticks;
     if (this.phase === OPENING) {
       this.capacity = count;
       this.phase = READING;
+      if (this.readable === 0) return;
     } else if (this.unsent !== undefined && this.writeUnsent()) this.resume();
     this.advance();
   }
@@ -45,18 +46,22 @@ export class Connection extends RequestReader {
   advance(): void {
     try {
       while (this.phase === READING && this.unsent === undefined) {
-        const input = this.input ?? (this.readable > 0 ? this.readMore() : undefined);
-        if (input === undefined) break;
+        let input = this.input;
+        if (input === undefined) {
+          if (this.readable === 0) break;
+          // With nothing held for any peer there is no part of a request here, and no lack of room.
+          input = this.server.heldBytes === 0 && !this.waiting && !this.reader ? this.fill() : this.readMore();
+          if (input === undefined) break;
+        }
         this.consume(input);
-        if (this.input !== undefined && this.waiting) break;
+        if (this.waiting && this.input !== undefined) break;
       }
     } catch (thrown) {
       this.turnAway(thrown, true);
     }
-    if (this.phase !== READING) {
-      if (this.phase === LINGERING) this.drain();
-      else if (this.phase === OPENING) this.server.pollIn(0);
-    }
+    const phase = this.phase;
+    if (phase === LINGERING) this.drain();
+    else if (phase === OPENING) this.server.pollIn(this.server.limits.stallMs >> 4);
     if (this.reader !== undefined || this.input !== undefined || this.unsent !== undefined || this.heldBytes) {
       this.account();
       this.server.pollIn(this.server.limits.stallMs);
@@ -114,25 +119,19 @@ export class Connection extends RequestReader {
     this.server.pollIn(this.server.limits.stallMs);
   }
 
-  protected mustYield(): boolean {
-    return this.transport.crowded && this.readable === 0 && this.input === undefined;
-  }
-
   protected onResponded(): void {
     if (this.phase === CLOSED) return;
+    const closing = this.closing;
     this.since = Time.ticks;
-    if (this.closing) {
-      this.phase = LINGERING;
-      this.began = this.since;
-    } else this.phase = READING;
-    if (this.headBytes) {
+    this.phase = closing ? LINGERING : READING;
+    if (closing) this.began = this.since;
+    const held = this.heldBytes;
+    if (held && this.headBytes) {
       this.forgetHead();
       this.account();
     }
     // A reply that came later than its request has no socket event to carry on from.
-    if (this.closing || this.input !== undefined || this.readable > 0 || this.unsent !== undefined || this.heldBytes) {
-      this.server.pollIn(0);
-    }
+    if (closing || held || this.input !== undefined || this.readable > 0 || this.unsent !== undefined) this.server.pollIn(0);
   }
 
   protected admit(head: Head, length: number): void {
@@ -150,7 +149,7 @@ export class Connection extends RequestReader {
   protected answer(buffer: ArrayBuffer, start: number, end: number): void {
     this.phase = ANSWERING;
     if (this.heldBytes) this.account();
-    if (this.action === undefined) return this.server.receive(this, buffer, start, end);
+    if (this.action === undefined) return receive(this, buffer, start, end);
     try {
       this.action(this, buffer, start, end);
     } catch (thrown) {

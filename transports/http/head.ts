@@ -1,5 +1,6 @@
 // A request's line and headers, as text, to the few fields that are used.
 import { invalidRequest } from "../../src/errors";
+import { deepFreeze } from "../../src/freeze";
 import { badRequest, refusal } from "./refusal";
 
 export interface Head {
@@ -22,28 +23,43 @@ export interface Head {
   name?: string;
   session?: string;
   params?: Map<string, string>;
-  /** The Content-Length line as it was sent. */
-  lengthLine?: string;
+  /** Whether each header that is used came once, as "Name: value" and CRLF. */
+  plain: boolean;
+  /** In a plain head, where the values of Content-Length, Mcp-Name and Authorization start. */
+  lengthAt?: number;
+  nameAt?: number;
+  tokenAt?: number;
 }
 
-type Field = Exclude<keyof Head, "old" | "params">;
+type Field = Exclude<keyof Head, "old" | "params" | "plain" | `${string}At`>;
 
-const FIELDS: ReadonlyMap<string, Field> = new Map([
-  ["host", "host"],
-  ["origin", "origin"],
-  ["authorization", "authorization"],
-  ["accept", "accept"],
-  ["connection", "connection"],
-  ["expect", "expect"],
-  ["content-length", "contentLength"],
-  ["transfer-encoding", "transferEncoding"],
-  ["content-encoding", "contentEncoding"],
-  ["access-control-request-headers", "requestedHeaders"],
-  ["mcp-protocol-version", "version"],
-  ["mcp-method", "method"],
-  ["mcp-name", "name"],
-  ["mcp-session-id", "session"],
+const NAMES: readonly (readonly [string, Field])[] = deepFreeze([
+  ["Host", "host"],
+  ["Origin", "origin"],
+  ["Authorization", "authorization"],
+  ["Accept", "accept"],
+  ["Connection", "connection"],
+  ["Expect", "expect"],
+  ["Content-Length", "contentLength"],
+  ["Transfer-Encoding", "transferEncoding"],
+  ["Content-Encoding", "contentEncoding"],
+  ["Access-Control-Request-Headers", "requestedHeaders"],
+  ["MCP-Protocol-Version", "version"],
+  ["Mcp-Method", "method"],
+  ["Mcp-Name", "name"],
+  ["Mcp-Session-Id", "session"],
 ]);
+
+/** Common headers that are not used, listed so that they are passed over without a closer look. */
+const UNUSED = deepFreeze(["Content-Type", "User-Agent", "Accept-Encoding", "Accept-Language", "Sec-Fetch-Mode"]);
+
+/** By name as clients usually spell it, which saves changing its case. */
+const FIELDS: ReadonlyMap<string, Field | null> = new Map(
+  [...NAMES, ...UNUSED.map((name) => [name, null] as const)].flatMap(([name, field]) => [
+    [name, field],
+    [name.toLowerCase(), field],
+  ]),
+);
 
 const PARAM_PREFIX = "mcp-param-";
 
@@ -54,25 +70,42 @@ export function parseHead(text: string, maxHeaders: number): Head {
   const end = lines.length - 2;
   if (end > maxHeaders + 1) throw invalidRequest(`there are over ${maxHeaders} headers (maxHeaders)`, 431);
   const head = parseRequestLine(lines[0]);
+  let offset = lines[0].length + 1;
   for (let at = 1; at < end; at++) {
     const line = lines[at];
     const colon = line.indexOf(":");
-    // Space before a name or its colon is how requests are smuggled past proxies.
-    if (colon < 1 || line < "!" || line[colon - 1] < "!") throw badRequest(`header ${at} is not "Name: value"`);
-    const name = line.slice(0, colon).toLowerCase();
-    const field = FIELDS.get(name);
-    if (field !== undefined) {
-      const value = line.slice(colon + 1).trim();
-      if (field === "contentLength") head.lengthLine = line;
-      head[field] = head[field] === undefined ? value : `${head[field]}, ${value}`;
-    } else if (colon > PARAM_PREFIX.length && name > PARAM_PREFIX && name.startsWith(PARAM_PREFIX)) {
-      addParam((head.params ??= new Map()), name.slice(PARAM_PREFIX.length), line.slice(colon + 1).trim());
-      // These are kept, where any other header is garbage at once.
-      const most = maxHeaders >> 2;
-      if (head.params.size > most) throw invalidRequest(`there are over ${most} Mcp-Param headers (maxHeaders)`, 431);
+    const name = colon < 0 ? "" : line.slice(0, colon);
+    let field = FIELDS.get(name);
+    if (field === undefined) field = lookCloser(head, name, line, maxHeaders);
+    if (field) {
+      let value = line.slice(colon + 2, -1);
+      // Trimming is slow on XS, and most lines are "Name: value" and CR.
+      if (value < "!" || value[value.length - 1] < "!" || line !== name + ": " + value + "\r") {
+        value = line.slice(colon + 1).trim();
+        head.plain = false;
+      }
+      if (field === "contentLength") head.lengthAt = offset + colon + 2;
+      else if (field === "name") head.nameAt = offset + colon + 2;
+      else if (field === "authorization") head.tokenAt = offset + colon + 2;
+      const earlier = head[field];
+      if (earlier !== undefined) head.plain = false;
+      head[field] = earlier === undefined ? value : earlier + ", " + value;
     }
+    offset += line.length + 1;
   }
   return head;
+}
+
+/** The field for a name in an unusual case, if it has one. An Mcp-Param header is added to the head here. */
+function lookCloser(head: Head, spelt: string, line: string, maxHeaders: number): Field | null | undefined {
+  // Space before a name or its colon is how requests are smuggled past proxies.
+  if (spelt < "!" || spelt[spelt.length - 1] < "!") throw badRequest('a header is not "Name: value"');
+  const name = spelt.toLowerCase();
+  if (name <= PARAM_PREFIX || !name.startsWith(PARAM_PREFIX)) return FIELDS.get(name);
+  addParam((head.params ??= new Map()), name.slice(PARAM_PREFIX.length), line.slice(name.length + 1).trim());
+  // These are kept, where any other header is garbage at once.
+  const most = maxHeaders >> 2;
+  if (head.params.size > most) throw invalidRequest(`there are over ${most} Mcp-Param headers (maxHeaders)`, 431);
 }
 
 function addParam(params: Map<string, string>, name: string, value: string): void {
@@ -80,10 +113,11 @@ function addParam(params: Map<string, string>, name: string, value: string): voi
 }
 
 function parseRequestLine(line: string): Head {
+  if (line === "POST /mcp HTTP/1.1\r") return { verb: "POST", target: "/mcp", old: false, plain: true };
   const words = line.trimEnd().split(" ", 4);
   const protocol = words[2];
   if (words.length === 3 && (protocol === "HTTP/1.1" || protocol === "HTTP/1.0")) {
-    return { verb: words[0], target: words[1], old: protocol === "HTTP/1.0" };
+    return { verb: words[0], target: words[1], old: protocol === "HTTP/1.0", plain: true };
   }
   if (words.length === 3 && protocol.startsWith("HTTP/")) throw refusal(505, "This device speaks HTTP/1.1");
   throw badRequest('the first line must be like "POST /mcp HTTP/1.1"');
@@ -101,7 +135,7 @@ export function bodyLength({ contentLength, transferEncoding, old }: Head): numb
   }
   if (contentLength === undefined) return 0;
   const length = +contentLength;
-  if (length >= 0 && `${length >>> 0}` === contentLength) return length;
+  if (length >= 0 && "" + (length >>> 0) === contentLength) return length;
   const digits = [...contentLength.slice(0, 32)].every((digit) => digit >= "0" && digit <= "9");
   if (contentLength === "" || !digits || !(length >= 0)) throw badRequest("Content-Length must be one whole number");
   return contentLength.length > 32 ? Infinity : length;

@@ -1,12 +1,13 @@
 import Time from "time";
 import type { Limits } from "../../src/limits";
+import type { Server } from "../../src/server";
+import type { Transport } from "../../src/transport";
 import { BodyReader } from "./body-reader";
 import { bodyLength, parseHead, type Head } from "./head";
 import { HeadReader } from "./head-reader";
 import { RepeatedHead } from "./repeated-head";
 import { Responder } from "./responder";
 import type { Action } from "./routes";
-import type { HttpTransport } from "./transport";
 
 // What a reader and an Mcp-Param header take beyond their bytes.
 const READER_BYTES = 320;
@@ -17,20 +18,23 @@ const UNCOUNTED_HEAD_BYTES = 64;
 
 /** The reading half of a connection: it gathers heads and bodies, within the memory that all connections share. */
 export abstract class RequestReader extends Responder {
-  declare readonly transport: HttpTransport;
-  declare repeated: RepeatedHead | undefined;
-  declare heldBytes: number | undefined;
+  repeated: RepeatedHead | undefined;
+  heldBytes: number | undefined;
   /** Set while it cannot read on until memory comes free. */
-  declare waiting: boolean | undefined;
-  declare protected reader: HeadReader | BodyReader | undefined;
+  waiting: boolean | undefined;
+  protected reader: HeadReader | BodyReader | undefined;
   /** What to do with the current head's body. It is `deliver` when unset. */
-  declare protected action: Action | undefined;
+  protected action: Action | undefined;
   /** When the peer last did something. */
-  declare protected since: number;
+  protected since = Time.ticks;
   /** When the request that is being read began, or the wait for memory ended. */
   declare began: number;
   /** What is kept of a head that is too large to go uncounted. */
   declare protected headBytes: number | undefined;
+
+  constructor(server: Server, transport: Transport) {
+    super(server, transport);
+  }
 
   /** Prepares to serve a head, or throws a refusal. */
   protected abstract admit(head: Head, length: number): void;
@@ -43,10 +47,8 @@ export abstract class RequestReader extends Responder {
 
   /** The next piece of input, unless it has to wait for memory. */
   protected readMore(): ArrayBuffer | undefined {
-    const { reader } = this;
-    if (this.server.heldBytes !== 0 || this.waiting) {
-      if (!this.proceedIf(reader instanceof BodyReader || this.hasRoomForHead(reader))) return undefined;
-    }
+    const reader = this.reader;
+    if (!this.proceedIf(reader instanceof BodyReader || this.hasRoomForHead(reader))) return undefined;
     if (reader !== undefined) this.since = Time.ticks;
     return this.fill();
   }
@@ -54,9 +56,13 @@ export abstract class RequestReader extends Responder {
   /** Uses some of the input. If it has to wait for memory first, it sets `waiting`. */
   protected consume(input: ArrayBuffer): void {
     const reader = this.reader;
-    if (reader instanceof BodyReader) return this.readBody(reader, input);
-    let length = reader === undefined && this.repeated !== undefined ? this.repeated.match(input, this.at) : -1;
+    if (reader !== undefined && reader instanceof BodyReader) return this.readBody(reader, input);
     let start = this.at;
+    let length = -1;
+    if (reader === undefined) {
+      if (this.repeated !== undefined) length = this.repeated.match(input, start);
+      if (length < 0) length = this.recognise(input, start);
+    }
     if (length >= 0 && length <= this.server.limits.maxBodyBytes) start += this.repeated!.length;
     else {
       const parsed = this.readHead(reader ?? new HeadReader(), input);
@@ -65,8 +71,10 @@ export abstract class RequestReader extends Responder {
       start = this.at;
     }
     const end = start + length;
-    if (length >= 0 && end <= input.byteLength) {
-      this.useUpTo(end);
+    const size = input.byteLength;
+    if (length >= 0 && end <= size) {
+      if (end === size) this.input = undefined;
+      else this.at = end;
       return this.answer(input, start, end);
     }
     this.useUpTo(start);
@@ -84,6 +92,7 @@ export abstract class RequestReader extends Responder {
     const { reader } = this;
     const gathered = reader ? READER_BYTES + (reader instanceof BodyReader ? reader.bytes : reader).length : 0;
     const bytes = gathered + (this.input?.byteLength ?? 0) + (this.headBytes ?? 0);
+    if (bytes === (this.heldBytes ?? 0)) return;
     this.server.hold(bytes - (this.heldBytes ?? 0));
     this.heldBytes = bytes;
   }
@@ -93,11 +102,35 @@ export abstract class RequestReader extends Responder {
     else this.at = end;
   }
 
+  /**
+   * The Content-Length, if the head is this connection's last for another name, or the last that any connection parsed,
+   * since a client sends the same on each socket that it opens. Otherwise -1.
+   */
+  private recognise(input: ArrayBuffer, start: number): number {
+    const known = this.repeated ?? this.transport.lastHead;
+    if (known === undefined) return -1;
+    const own = known === this.repeated;
+    let head: RepeatedHead | undefined = known;
+    let length = own || !known.hasCredential(input, start) ? -1 : known.match(input, start);
+    if (length < 0 && (head = known.renamed(input, start)) && (own || head.hasCredential(input, start))) {
+      length = head.match(input, start);
+    }
+    if (length < 0 || (!own && head !== known && !this.transport.mayRemember(head!.length))) return -1;
+    const facts = (this.repeated = head!).facts;
+    this.action = undefined;
+    this.caller = facts.caller;
+    this.session = this.sentSession = facts.session;
+    this.mirror = facts.mirror;
+    this.headers = facts.headers;
+    this.closing = facts.closing;
+    this.replyOnly = facts.replyOnly;
+    return length;
+  }
+
   /** Returns the length of the body once there is a head that is to be served. */
   private readHead(reader: HeadReader, input: ArrayBuffer): number | undefined {
     const { limits } = this.server;
     const fresh = this.reader === undefined;
-    // A new connection has nothing to forget, and would only gain a slot for each field.
     if (fresh && (this.caller !== undefined || this.action !== undefined)) this.forgetHead();
     this.at = reader.read(input, this.at, limits.maxHeaderBytes);
     if (!reader.done) {
@@ -127,11 +160,15 @@ export abstract class RequestReader extends Responder {
 
   /** Remembers a head that is likely to come again, or else counts what stays of it until its response. */
   private keep(head: Head, { text, length }: HeadReader): void {
+    const { transport, caller, session, mirror, replyOnly, headers, closing } = this;
+    const likely = head.plain && head.lengthAt && !head.expect && !head.params && !head.old && this.action === undefined;
+    if (likely && length <= this.server.limits.readBytes && transport.mayRemember(length)) {
+      const facts = { caller, session, mirror: mirror!, replyOnly, headers, closing };
+      this.repeated = transport.lastHead = RepeatedHead.of(text, head, facts);
+      return;
+    }
     const bytes = keptBytes(head);
-    const likely = head.lengthLine !== undefined && head.expect === undefined && this.action === undefined;
-    if (likely && length <= this.server.limits.readBytes && this.transport.mayRemember(length + bytes)) {
-      this.repeated = new RepeatedHead(text, head, length + bytes);
-    } else if (bytes > UNCOUNTED_HEAD_BYTES) {
+    if (bytes > UNCOUNTED_HEAD_BYTES) {
       this.headBytes = bytes;
       this.account();
     }

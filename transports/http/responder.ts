@@ -1,7 +1,12 @@
 import { encodeText } from "../../src/engine";
-import { ACCEPTED, EVENT } from "../../src/transport";
+import type { Server } from "../../src/server";
+import { ACCEPTED, EVENT, type Transport } from "../../src/transport";
 import { StreamChannel } from "../stream-channel";
 import { CHUNKED_END, EVENT_STREAM_TYPE, JSON_TYPE, LAST_CHUNK, statusLines } from "./response";
+import type { HttpTransport } from "./transport";
+
+const BEFORE_LENGTH = `${JSON_TYPE}Content-Length: `;
+const USUAL_START = statusLines(200) + BEFORE_LENGTH;
 
 // The response in progress.
 const JSON_BODY = 1;
@@ -10,18 +15,20 @@ const WITHIN_EVENT = 3;
 
 /** The writing half of a connection: it frames the core's messages as a JSON response or a stream of events. */
 export abstract class Responder extends StreamChannel {
+  declare readonly transport: HttpTransport;
   /** More header lines for each response to the current head. */
-  declare headers: string | undefined;
+  headers: string | undefined;
   /** The session that the current head names. */
-  declare sentSession: string | undefined;
+  sentSession: string | undefined;
   /** Set if the connection ends with this response. */
-  declare closing: boolean | undefined;
+  closing: boolean | undefined;
   /** Set for HTTP/1.0, where a body of unknown length ends with the connection. */
   declare unchunked: boolean | undefined;
-  declare private body: number | undefined;
+  private body: number | undefined;
 
-  /** Whether the socket should be given up after this response, for the sake of other clients. */
-  protected abstract mustYield(): boolean;
+  constructor(server: Server, transport: Transport) {
+    super(server, transport);
+  }
 
   protected abstract onResponded(): void;
 
@@ -29,10 +36,17 @@ export abstract class Responder extends StreamChannel {
   respond(text: string, more: boolean, status: number): boolean {
     if (this.body !== undefined || more || status === EVENT || text === "") this.respondInParts(text, more, status);
     else {
-      const body = encodeText(text);
-      const start = status === 200 ? "HTTP/1.1 200 OK\r\n" : statusLines(status);
-      this.write(encodeText(`${start}${this.ownHeaders()}${JSON_TYPE}Content-Length: ${body.byteLength}\r\n\r\n`));
-      this.write(body);
+      const usual = status === 200 && this.headers === undefined && this.session === this.sentSession;
+      const stays = !this.closing && !this.transport.crowded;
+      const start = usual && stays ? USUAL_START : statusLines(status) + this.ownHeaders() + BEFORE_LENGTH;
+      // Most replies are ASCII, and then one conversion does for head and body.
+      const length = text.length;
+      const digits = "" + length;
+      const bytes = encodeText(start.concat(digits, "\r\n\r\n", text));
+      const size = bytes.byteLength;
+      const bodyBytes = size - start.length - digits.length - 4;
+      if (bodyBytes === length) this.write(bytes, size);
+      else this.writeText(start + bodyBytes + "\r\n\r\n" + text);
       this.onResponded();
     }
     return this.unsent === undefined;
@@ -96,7 +110,9 @@ export abstract class Responder extends StreamChannel {
       headers += `Mcp-Session-Id: ${this.session}\r\n`;
       this.session = this.sentSession;
     }
-    if (!this.closing && !this.mustYield()) return headers;
+    // The socket is given up for the sake of other clients, unless this one has sent more.
+    const yields = this.transport.crowded && this.readable === 0 && this.input === undefined;
+    if (!this.closing && !yields) return headers;
     this.closing = true;
     return `${headers}Connection: close\r\n`;
   }

@@ -1,4 +1,5 @@
 // What a request asks for, decided from its head alone, so that a refusal need not wait for the body.
+import { receive } from "../../src/dispatch";
 import { quote } from "../../src/errors";
 import { asSession, Sessions } from "../../src/session";
 import { EVENT } from "../../src/transport";
@@ -69,7 +70,7 @@ function pathOf(target: string): string {
 }
 
 export function deliver(connection: Connection, buffer: ArrayBuffer, start: number, end: number): void {
-  connection.server.receive(connection, buffer, start, end);
+  receive(connection, buffer, start, end);
 }
 
 function preflight(requestedHeaders: string | undefined): Action {

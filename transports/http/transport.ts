@@ -5,6 +5,7 @@ import type { Server } from "../../src/server";
 import { elapsed, type Transport } from "../../src/transport";
 import { isLoopback } from "./access";
 import { Connection } from "./connection";
+import type { RepeatedHead } from "./repeated-head";
 import type { Routes } from "./routes";
 
 export interface HttpOptions {
@@ -22,8 +23,8 @@ export interface HttpOptions {
 // The callbacks are shared and find their owner on the socket, which saves three closures a connection.
 type Owned<T, Owner> = T & { owner: Owner };
 
-function onConnect(this: Listener): void {
-  (this as Owned<Listener, HttpTransport>).owner.accept();
+function onConnect(this: Listener, count: number): void {
+  (this as Owned<Listener, HttpTransport>).owner.accept(count);
 }
 
 function onReadable(this: TCP, count: number): void {
@@ -45,6 +46,8 @@ export class HttpTransport implements Transport {
   declare readonly options: HttpOptions;
   /** Every socket is taken. A board does not see the next client until one is free. */
   declare crowded: boolean;
+  /** The last head that was parsed and is likely to come again. */
+  declare lastHead: RepeatedHead | undefined;
   declare private server: Server;
   /** The typings leave out `close`. */
   declare private listener: (Listener & { close?(): void }) | undefined;
@@ -97,11 +100,11 @@ export class HttpTransport implements Transport {
   }
 
   /** Takes the clients that wait, while there is room, and says whether there were any. */
-  accept(): boolean {
+  accept(count = Infinity): boolean {
     const { server, connections, listener } = this;
     const { maxConnections, stallMs, requestMs } = server.limits;
     const before = connections.length;
-    for (let from; connections.length < maxConnections && (from = listener?.read()); ) this.adopt(from);
+    for (let from; count-- > 0 && connections.length < maxConnections && (from = listener?.read()); ) this.adopt(from);
     if (connections.length === before) return false;
     this.crowded = connections.length >= maxConnections;
     server.pollIn(this.crowded ? stallMs / 16 : requestMs);
@@ -109,7 +112,9 @@ export class HttpTransport implements Transport {
   }
 
   release(connection: Connection): void {
-    this.connections.splice(this.connections.indexOf(connection), 1);
+    const connections = this.connections;
+    const last = connections.pop()!;
+    if (last !== connection) connections[connections.indexOf(connection)] = last;
     // Someone may be waiting in the listener.
     if (this.crowded && this.listener) this.server.pollIn(0);
     this.crowded = false;
@@ -117,14 +122,15 @@ export class HttpTransport implements Transport {
 
   /** Makes the connections parse their next head afresh, which frees the copy that they keep. */
   forgetHeads(except?: Channel): void {
+    this.lastHead = undefined;
     for (const connection of this.connections) if (connection !== except) connection.repeated = undefined;
   }
 
-  /** Remembered heads are outside `maxHeldBytes`, so together they may take no more than one of the largest. */
+  /** Remembered heads are outside `maxHeldBytes`, so together they stay smaller than one of the largest. */
   mayRemember(bytes: number): boolean {
     const { connections } = this;
-    for (let at = connections.length - 1; at >= 0; at--) bytes += connections[at].repeated?.weight ?? 0;
-    return bytes <= this.server.limits.maxHeaderBytes;
+    for (let at = connections.length - 1; at >= 0; at--) bytes += connections[at].repeated?.length ?? 0;
+    return bytes <= this.server.limits.maxHeaderBytes * 0.75;
   }
 
   /** The memory held by connections that cannot go on until they get more. */
@@ -141,7 +147,8 @@ export class HttpTransport implements Transport {
     const parked = this.connections.filter(({ waiting, heldBytes }) => waiting && heldBytes);
     // One that was polled before the memory came free deserves another try.
     for (const connection of parked) connection.advance();
-    if (this.server.heldBytes === heldBytes && this.parkedBytes() === heldBytes) parked.pop()!.expire();
+    if (this.server.heldBytes !== heldBytes || this.parkedBytes() !== heldBytes) return;
+    parked.reduce((newest, other) => (elapsed(newest.began, other.began) >= 0 ? other : newest)).expire();
   }
 
   private adopt(from: TCP): void {
@@ -157,7 +164,6 @@ export class HttpTransport implements Transport {
     }
     const connection = ((socket as Owned<TCP, Connection>).owner = new Connection(server, this));
     connection.stream = socket;
-    connection.start();
     this.connections.push(connection);
   }
 }

@@ -1,4 +1,5 @@
 import Time from "time";
+import { receive } from "../../src/dispatch";
 import { encodeText } from "../../src/engine";
 import { tooLarge } from "../../src/errors";
 import { CALL_BYTES } from "../../src/limits";
@@ -10,8 +11,6 @@ import { LineReader, trailingId, type Line } from "./line-reader";
 
 /** One message a line, in both directions, for a peer that has the stream to itself. */
 export class LineChannel extends StreamChannel {
-  /** Set when the stream has no more to give. */
-  declare inputEnded: boolean | undefined;
   declare private readonly reader: LineReader;
   declare private heldBytes: number;
   /** When the wait began for an unfinished call to make room. */
@@ -22,7 +21,7 @@ export class LineChannel extends StreamChannel {
     this.reader = new LineReader(server.limits.maxBodyBytes);
     this.caller = "local";
     this.shared = true;
-    this.readable = this.writable = this.heldBytes = 0;
+    this.heldBytes = 0;
   }
 
   /** Whether all input has been handled and all output taken. */
@@ -99,7 +98,7 @@ export class LineChannel extends StreamChannel {
     const { buffer, start, end, tail } = line;
     this.reader.line = undefined;
     this.account(0);
-    if (tail === undefined) return this.server.receive(this, buffer, start, end);
+    if (tail === undefined) return receive(this, buffer, start, end);
     // Without its id, the client would wait for the refusal until its own time-out.
     const request = new Request(this, buffer, start, end);
     const last = encodeText(trailingId(tail) ?? "");
