@@ -48,10 +48,10 @@ async function compile(bits: WordBits, args: string[], cwd: string): Promise<voi
   await runTool([...compilerFor(bits), ...args], { cwd, remedy });
 }
 
-async function compileAll(bits: WordBits, files: string[], folder: string): Promise<void> {
+async function compileAll(bits: WordBits, files: string[], folder: string, flags: string[] = []): Promise<void> {
   const jobs = Math.min(files.length, availableParallelism());
   const share = (job: number): string[] => files.filter((_, index) => index % jobs === job);
-  await Promise.all(Array.from({ length: jobs }, (_, job) => compile(bits, ["-c", ...share(job)], folder)));
+  await Promise.all(Array.from({ length: jobs }, (_, job) => compile(bits, [...flags, "-c", ...share(job)], folder)));
 }
 
 /** The object files that every app's program shares. */
@@ -70,13 +70,15 @@ async function buildHost(bits: WordBits): Promise<string[]> {
       folder,
     );
   });
+  const ciphers = sdkPath("modules", "crypt", "digest", "kcl");
   const ours = [
     ...filesIn(simulatorPath("io"), /\.c$/),
     simulatorPath("machine", "heap.c"),
+    ...filesIn(sdkPath("modules", "crypt", "digest"), /\.c$/),
     ...filesIn(hostPath(), /\.c$/),
   ];
   const inputs = [engine, ...contentsOf(simulatorPath(), hostPath())];
-  const host = await cached("sdk-host", inputs, (folder) => compileAll(bits, ours, folder));
+  const host = await cached("sdk-host", inputs, (folder) => compileAll(bits, ours, folder, [`-I${ciphers}`]));
   return [engine, host].flatMap((folder) => filesIn(folder, /\.o$/));
 }
 

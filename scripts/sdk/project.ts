@@ -9,7 +9,7 @@ import { packagePath } from "../../cli/package";
 import { restoreConstants } from "./constants";
 
 /** The modules that a manifest supplies. */
-const PLATFORM_MODULES = /^(embedded:|mc\/|text\/|(timer?|mcp-xs\/(native|standard-io))$)/;
+const PLATFORM_MODULES = /^(embedded:|mc\/|text\/|(timer?|crypt|mcp-xs\/(native|standard-io))$)/;
 
 function forTheLinker(app: string): Plugin {
   return {
@@ -52,7 +52,8 @@ export async function writeManifest(folder: string, manifest: object): Promise<s
  * @example await writeProject("/tmp/fan", await bundleMain("/…/boards/main.ts", app), "/…/boards/manifest.json");
  */
 export async function writeProject(folder: string, main: string, platformManifest: string): Promise<string> {
-  const manifest = await writeManifest(folder, { include: [platformManifest], modules: { main: "./main" } });
+  const digest = /^import .* from "crypt";$/m.test(main) ? ["$(MODDABLE)/modules/crypt/digest/manifest.json"] : [];
+  const manifest = await writeManifest(folder, { include: [platformManifest, ...digest], modules: { main: "./main" } });
   await writeFile(join(folder, "main.js"), main);
   return manifest;
 }
