@@ -77,7 +77,7 @@ async function buildHost(bits: WordBits): Promise<string[]> {
     ...filesIn(sdkPath("modules", "crypt", "digest"), /\.c$/),
     ...filesIn(hostPath(), /\.c$/),
   ];
-  const inputs = [engine, ...contentsOf(simulatorPath(), hostPath())];
+  const inputs = [engine, ...ours, ...contentsOf(simulatorPath(), hostPath())];
   const host = await cached("sdk-host", inputs, (folder) => compileAll(bits, ours, folder, [`-I${ciphers}`]));
   return [engine, host].flatMap((folder) => filesIn(folder, /\.o$/));
 }
