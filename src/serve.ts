@@ -9,6 +9,8 @@ export interface ServeOptions {
   readonly transports: readonly Transport[];
   /** The bearer token that clients must present. A transport that others can reach does not open without one. */
   readonly token?: string;
+  /** Serves anyone who can reach the device, with no token. */
+  readonly allowAnyoneWithoutToken?: boolean;
   /** Takes the place of the app's name, so that many devices can run one app. */
   readonly name?: string;
   /** How much of the heap the server may use. Every limit follows from it. The default is 64 KB. */

@@ -46,6 +46,8 @@ export class Server implements RunningServer {
   declare sessions: Sessions | undefined;
   /** Takes the responses of clients, once something has sent them a request. */
   declare onResponse: ((response: Request) => void) | undefined;
+  /** Set when there is no token and the owner has not waived it, so that only this machine may be served. */
+  declare readonly localOnly: boolean | undefined;
   declare private readonly token: string | undefined;
   declare private services: Service[] | undefined;
   declare private timer: Timer | undefined;
@@ -67,11 +69,9 @@ export class Server implements RunningServer {
     this.name = name;
     this.transports = options.transports;
     if (options.token) this.token = options.token;
+    else if (options.allowAnyoneWithoutToken !== true) this.localOnly = true;
   }
 
-  get needsToken(): boolean {
-    return this.token !== undefined;
-  }
 
   /** The caller that a credential stands for, or undefined if it is refused. */
   authenticate(presented: string | undefined): string | undefined {

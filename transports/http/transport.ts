@@ -61,7 +61,7 @@ export class HttpTransport implements Transport {
 
   open(server: Server): void {
     const { port = 80, address, onListening } = this.options;
-    if (!server.needsToken && !isLoopback(address)) {
+    if (server.localOnly && !isLoopback(address)) {
       throw new Error("HTTP needs a token unless it listens on loopback alone. Give serve() a `token`.");
     }
     this.server = server;
@@ -156,7 +156,7 @@ export class HttpTransport implements Transport {
     let socket: TCP;
     try {
       // A board's listener takes every address, whichever it was given.
-      if (!server.needsToken && !isLoopback(from.remoteAddress)) return from.close();
+      if (server.localOnly && !isLoopback(from.remoteAddress)) return from.close();
       socket = new TCP({ from, nodelay: true, onReadable, onWritable, onError });
     } catch {
       // On a board, a reset can come between accepting a socket and taking it over.
