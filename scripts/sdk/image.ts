@@ -30,12 +30,13 @@ export function readImage(source: string): Image {
     texts: literalBytes(/\.(?:string = |key = \{ )"((?:[^"\\]|\\.)*)"/g),
     keys: defined("mxKeysCount") * KEY_BYTES,
   };
+  const nameOf = (id: string): string => new RegExp(`\\.ID = ${id}, .*XS_KEY_X_KIND.*?"(.*?)"`).exec(source)?.[1] ?? id;
   const creation = /gxScripts,\s+\d+,\s+\{([^}]*)\}/.exec(source)![1].split(",").map(Number);
   const [chunkBytes, , slotCount, , stackCount] = creation;
   const staticBytes = creation[11];
   const stack = stackCount * SLOT_BYTES;
   return {
-    preloaded: all(/^\t\{ \w+, NULL, 0, NULL, 0, NULL, 0, "(.*?)"/gm),
+    preloaded: all(/\.module = \{ NULL, (\d+) \}/g).map(nameOf),
     stripped: all(/\{ fxDeadStrip, /g).length,
     flash: { ...flash, total: sum(Object.values(flash)) },
     ram: {
