@@ -83,8 +83,8 @@ async function buildHost(bits: WordBits): Promise<string[]> {
 }
 
 /** The folder with the app's mc.xs.c. The demo is built of the manifests and modules that the root manifest uses. */
-async function linkApp(app: string | undefined): Promise<string> {
-  const main = app && (await bundleMain(hostPath("main.ts"), app));
+async function linkApp(app: string | undefined, sse: boolean): Promise<string> {
+  const main = (app || sse) && (await bundleMain(hostPath(sse ? "main-sse.ts" : "main.ts"), app ?? DEMO));
   const layers = ["src", "transports", "manifests", "host-sim"].map((layer) => packagePath(layer));
   const javascript = main ? [main] : [...contentsOf(...layers), readFileSync(DEMO, "utf8")];
   const platform = [sdkPath(), readFileSync(sdkPath("tools", "VERSION"), "utf8")];
@@ -112,9 +112,9 @@ function writeDemoProject(folder: string): Promise<string> {
 }
 
 /** The path of the program that serves `app`, or the demo. It is built only if something in it has changed. */
-export async function buildProgram(app: string | undefined, bits: WordBits): Promise<string> {
+export async function buildProgram(app: string | undefined, bits: WordBits, { sse = false } = {}): Promise<string> {
   const objects = await buildHost(bits);
-  const linked = await linkApp(app);
+  const linked = await linkApp(app, sse);
   const folder = await cached("sdk-program", [linked, ...objects], (draft) => {
     const sources = [join(linked, "mc.xs.c"), sdkPath("modules", "data", "text", "decoder", "textdecoder.c")];
     // By this macro the decoder knows that it is in a build of the SDK.

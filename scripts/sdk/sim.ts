@@ -8,10 +8,11 @@ import { runScript } from "./sdk";
 const command = simCommand().hook("preAction", async () => {
   const { MCP_XS_PRELOADED, MCP_XS_DEMO, MCP_XS_HOST_WRAPPER = "" } = process.env;
   const [app] = command.args;
-  const built = app === undefined ? MCP_XS_DEMO : undefined;
-  const program = built ?? (await buildProgram(app && resolve(app), MCP_XS_PRELOADED === "64" ? 64 : 32));
+  const { stdio, sse } = command.opts();
+  const built = app === undefined && !sse ? MCP_XS_DEMO : undefined;
+  const program = built ?? (await buildProgram(app && resolve(app), MCP_XS_PRELOADED === "64" ? 64 : 32, { sse }));
   // The command starts its host through the wrapper. This one serves by itself, with the settings meant for the host.
-  process.env.MCP_XS_HOST_WRAPPER = `${MCP_XS_HOST_WRAPPER} ${program} ${command.opts().stdio ? "stdio" : "http"}`;
+  process.env.MCP_XS_HOST_WRAPPER = `${MCP_XS_HOST_WRAPPER} ${program} ${stdio ? "stdio" : "http"}`;
 });
 
 await runScript(() => command.parseAsync());
