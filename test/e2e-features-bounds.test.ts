@@ -211,8 +211,8 @@ for (const [transport, connect] of Object.entries({ http, stdio })) {
       assert.equal(textOf(twice).length, 7201);
       const input = { items: times(maxValues / 4 - 30, () => ({})) };
       const sample = { ...SAMPLE, content: { type: "tool_use", id: "1", name: "n", input } };
-      const { result } = await client.call("survey", {}, { inputResponses: { sample } });
-      assert.deepEqual(Object.keys(result.inputRequests), ["name", "roots", "url"]);
+      const { result } = await client.call("consult", {}, { inputResponses: { sample } });
+      assert.deepEqual(Object.keys(result.inputRequests), ["roots"]);
     });
 
     const TASK_BYTES = maxTaskBytes + maxTasks * 512;

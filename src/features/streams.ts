@@ -5,6 +5,9 @@ import type { Request } from "../request";
 import type { Server, Service } from "../server";
 import { elapsed } from "../transport";
 
+/** What a question takes while it waits: its promises, their closures and its record. */
+export const QUESTION_BYTES = 2048;
+
 /** The count is on the call, so that it goes with the call however that ends. */
 type WaitingCall = Request & { longWaits?: number };
 

@@ -2,6 +2,7 @@ import type { Context } from "../../context";
 import { missingCapability } from "../../errors";
 import { handled, type Request } from "../../request";
 import { MODERN } from "../../versions";
+import { QUESTION_BYTES } from "../streams";
 import type { Question } from "./question";
 import { Round } from "./rounds";
 import { ServerRequests } from "./server-requests";
@@ -13,8 +14,16 @@ type AskingRequest = Request & { round?: Round; askedKeys?: Map<string, number> 
  * need and lacks, if there is one.
  */
 export function ask<Answer>(context: Context, question: Question, missing: string[] | undefined): Promise<Answer> {
-  // From a job of its own, since asking takes more of the stack than a handler has left.
-  return handled(Promise.resolve().then(() => put(context as AskingRequest, question, missing) as Answer));
+  const { server } = context as AskingRequest;
+  // More messages can be taken in before the job runs, and they must find this memory taken.
+  server.hold(QUESTION_BYTES);
+  // From a job of its own, since asking takes more of either stack than a handler may have left.
+  const answer: Promise<Answer> = Promise.resolve().then(() => {
+    server.hold(-QUESTION_BYTES);
+    handled(answer);
+    return put(context as AskingRequest, question, missing) as Answer;
+  });
+  return answer;
 }
 
 function put(request: AskingRequest, asked: Question, missing: string[] | undefined): unknown {

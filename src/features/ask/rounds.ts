@@ -7,6 +7,7 @@ import { JsonCursor, OPEN_OBJECT, textOf, type Span } from "../../json/cursor";
 import { locate } from "../../json/locate";
 import { weigh } from "../../json/weigh";
 import type { Request } from "../../request";
+import { QUESTION_BYTES } from "../streams";
 import type { Question } from "./question";
 import { StateSigner } from "./request-state";
 
@@ -42,13 +43,19 @@ export class Round {
         return answer;
       }
       // Questions that are asked together go out together.
-      if (this.open.length === 0) Timer.set(() => this.end(() => this.requireInput()));
+      if (this.open.length === 0) Timer.set(() => this.close());
+      this.request.server.hold(QUESTION_BYTES);
       return new Promise((resolve) => this.open.push({ question, resolve }));
     } catch (thrown) {
       this.end(() => this.request.fail(toRpcError(thrown)));
     }
     // This run stops here. A rejection could be caught, and the handler would act before the user has answered.
     return new Promise(() => {});
+  }
+
+  private close(): void {
+    this.end(() => this.requireInput());
+    this.request.server.hold(-QUESTION_BYTES * this.open.splice(0).length);
   }
 
   private charge(bytes: number): void {

@@ -6,11 +6,8 @@ import type { Request } from "../../request";
 import type { Server, Service } from "../../server";
 import { randomHex } from "../../session";
 import { EVENT } from "../../transport";
-import { requireRoomToWait, Streams } from "../streams";
+import { QUESTION_BYTES, requireRoomToWait, Streams } from "../streams";
 import type { Question } from "./question";
-
-/** A question that waits: its promises, their closures and its record. */
-const QUESTION_BYTES = 2048;
 
 interface Waiting {
   readonly read: Question["read"];

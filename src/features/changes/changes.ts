@@ -6,7 +6,7 @@ import type { ChangeService } from "../../extension";
 import type { Fields } from "../../message";
 import type { Server } from "../../server";
 import { elapsed } from "../../transport";
-import { Streams } from "../streams";
+import { requireRoomToWait, Streams } from "../streams";
 import { ChangingCatalog } from "./changing-catalog";
 import { listChanged, Listener, RESOURCE_UPDATED, topicOf } from "./listener";
 import { bytesOf, SessionTopics } from "./session-topics";
@@ -31,6 +31,8 @@ export class Changes implements ChangeService {
   declare private open: Open[];
   declare private lastRound: number | undefined;
   declare private anyDue: boolean;
+  /** What the subscriptions hold. */
+  declare private heldBytes: number;
 
   constructor(server: Server) {
     this.server = server;
@@ -38,6 +40,7 @@ export class Changes implements ChangeService {
     this.topics = new SessionTopics(server);
     this.open = [];
     this.anyDue = false;
+    this.heldBytes = 0;
   }
 
   add(entry: Entry): void {
@@ -96,6 +99,7 @@ export class Changes implements ChangeService {
     this.makeRoom(bytes, null);
     this.server.service(Streams).hold(listener.channel);
     this.open.push({ listener, bytes });
+    this.account();
   }
 
   drop(listener: Listener): Listener {
@@ -103,14 +107,20 @@ export class Changes implements ChangeService {
     if (at < 0) return listener;
     const [{ legacy }] = this.open.splice(at, 1);
     if (!legacy || !listener.channel.shared) this.server.service(Streams).release(listener.channel);
+    this.account();
     return listener;
   }
 
   subscribe(session: string | undefined, uri: string, wanted: boolean): void {
     const topic = topicOf(RESOURCE_UPDATED, uri);
     const grows = this.topics.has(session, topic) !== wanted && wanted !== this.topics.isOlderThanBoot(session);
-    if (grows) this.makeRoom(bytesOf([topic]), session);
+    if (grows) {
+      this.makeRoom(bytesOf([topic]), session);
+      this.account();
+      requireRoomToWait(this.server, bytesOf([topic]));
+    }
     this.topics.set(session, topic, wanted);
+    this.account();
   }
 
   poll(now: number): number {
@@ -125,10 +135,12 @@ export class Changes implements ChangeService {
 
   hangUp(channel: Channel): void {
     this.open = this.open.filter(({ listener }) => listener.channel.root !== channel);
+    this.account();
   }
 
   endSession(session: string): void {
     this.topics.forget(session);
+    this.account();
     for (const { listener, legacy } of [...this.open]) if (legacy?.session === session) this.drop(listener).end();
   }
 
@@ -145,6 +157,12 @@ export class Changes implements ChangeService {
     return changed;
   }
 
+  private account(): void {
+    const bytes = this.open.reduce((sum, open) => sum + open.bytes, this.topics.bytes);
+    this.server.hold(bytes - this.heldBytes);
+    this.heldBytes = bytes;
+  }
+
   private makeRoom(bytes: number, asking: string | undefined | null): void {
     const most = this.server.limits.maxSubscriptionBytes;
     const inUse = (session: string | undefined): boolean =>
@@ -152,6 +170,7 @@ export class Changes implements ChangeService {
     const streams = this.open.reduce((sum, open) => sum + open.bytes, bytes);
     while (streams + this.topics.bytes > most) {
       if (streams > most || !this.topics.forgetOne(inUse)) {
+        this.account();
         throw invalidParams(`subscriptions would hold over ${most} bytes (maxSubscriptionBytes)`);
       }
     }

@@ -7,6 +7,7 @@ import type { Request } from "../../request";
 import { requireRoomToWait } from "../streams";
 import { Changes, LISTS } from "./changes";
 import { listChanged, Listener, RESOURCE_UPDATED, SUBSCRIPTION_KEY, topicOf } from "./listener";
+import { bytesOf } from "./session-topics";
 
 const FILTER_NAMES = fieldNames("notifications", "resourceSubscriptions", ...LISTS.map((list) => `${list}ListChanged`));
 const URI_NAMES = fieldNames("uri");
@@ -53,7 +54,7 @@ function listen(request: Request): undefined {
       if (channel.shared) listener.send("notifications/cancelled", { requestId: id });
     },
   );
-  requireRoomToWait(server, LISTEN_BYTES);
+  requireRoomToWait(server, LISTEN_BYTES + Math.min(bytesOf(topics), server.limits.maxSubscriptionBytes));
   service.listen(listener, topics);
   request.forgetBytes();
   calls.add(request);

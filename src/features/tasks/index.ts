@@ -101,7 +101,7 @@ function becomeTask(call: Request, { timeoutMs, keepMs, pollIntervalMs }: Requir
   call.channel = task;
   call.allow(timeoutMs);
   // From a job of its own, since replying takes more of the stack than a handler may have left.
-  handled(Promise.resolve().then(() => replyWithTask(call, channel, task)));
+  Promise.resolve().then(() => replyWithTask(call, channel, task));
   return true;
 }
 

@@ -10,13 +10,11 @@ import type { Fields } from "../../message";
 import type { Request } from "../../request";
 import { randomHex } from "../../session";
 import type { Question } from "../ask/question";
-import { requireRoomToWait } from "../streams";
+import { QUESTION_BYTES, requireRoomToWait } from "../streams";
 import { TaskStore } from "./store";
 
 export const TASK_CHANGED = "notifications/tasks";
 
-/** A question that waits, beyond its text: its promises, their closures and its record. */
-const QUESTION_BYTES = 2048;
 const MAX_MESSAGE_CHARS = 120;
 
 interface Waiting {
