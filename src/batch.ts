@@ -2,6 +2,7 @@
 import { Channel, type Outgoing } from "./channel";
 import { describe, invalidRequest, toRpcError } from "./errors";
 import { freezeGenerators } from "./freeze";
+import type { Span } from "./json/cursor";
 import { elementsOf } from "./json/locate";
 import { RawJson, RawPieces, type JsonWriter } from "./json/writer";
 import { channelVersion } from "./negotiation";
@@ -11,33 +12,29 @@ import { BATCHING } from "./versions";
 
 type Receive = (channel: Channel, buffer: ArrayBuffer, start: number, end: number) => void;
 
-export function receiveBatch(batch: Request, receive: Receive): void {
-  const { channel, server } = batch;
+/** Throws if the message is no batch that may run. */
+export function openBatch(message: Request): Batch {
+  const { channel, server } = message;
   const { maxBatchLength } = server.limits;
-  batch.forgetFields();
+  message.forgetFields();
   if (channelVersion(channel) !== BATCHING) throw invalidRequest(`only MCP ${BATCHING} has batches`);
   if (channel.origin !== channel) throw invalidRequest("a batch cannot hold a batch");
-  const elements = elementsOf(batch);
+  const elements = elementsOf(message);
   if (elements.length === 0) throw invalidRequest("the batch is empty");
   if (elements.length > maxBatchLength) {
     throw invalidRequest(`the batch has over ${maxBatchLength} messages (maxBatchLength)`, 413);
   }
-  const collector = new BatchChannel(channel, elements.length + 1);
-  const { byteLength } = batch.buffer;
-  server.hold(byteLength);
-  for (const { buffer, start, end } of elements) receive(collector, buffer, start, end);
-  server.hold(-byteLength);
-  // The one that was counted on top. Sent from within the last handler, the replies could overflow the stack.
-  collector.post("", ACCEPTED);
+  return new Batch(channel, elements);
 }
 
-/** Gathers the replies to a batch, and sends them as one message when the last is there. */
-class BatchChannel extends Channel {
+/** Gathers the replies to a batch's messages, and sends them as one when the last is there. */
+export class Batch extends Channel {
   declare carrier: Channel;
   declare private unanswered: number;
+  declare private readonly elements: Span[];
   declare private readonly replies: Outgoing[];
 
-  constructor(carrier: Channel, length: number) {
+  constructor(carrier: Channel, elements: Span[]) {
     super(carrier.server, carrier.transport);
     this.carrier = carrier;
     this.caller = carrier.caller;
@@ -45,8 +42,18 @@ class BatchChannel extends Channel {
     this.mirror = carrier.mirror;
     this.shared = carrier.shared;
     this.replyOnly = true;
-    this.unanswered = length;
+    this.elements = elements;
+    // One more for `run`. Sent from within the last handler, the replies could overflow the stack.
+    this.unanswered = elements.length + 1;
     this.replies = [];
+  }
+
+  run(receive: Receive): void {
+    const bytes = this.elements[0].buffer.byteLength;
+    this.server.hold(bytes);
+    for (let element; (element = this.elements.shift()); ) receive(this, element.buffer, element.start, element.end);
+    this.server.hold(-bytes);
+    return this.post("", ACCEPTED);
   }
 
   override get origin(): Channel {

@@ -18,6 +18,11 @@ export interface Outgoing {
 
 const OUTGOING_BYTES = 128;
 
+function resumeAndPoll(channel: Channel): void {
+  channel.resume();
+  channel.server.pollIn(0);
+}
+
 /** One way back to a peer: an HTTP connection, or a whole stdio stream. It queues what the peer has yet to take. */
 export abstract class Channel {
   // Fields that each request reads are defined, since XS searches every prototype for a missing one. The others are
@@ -58,6 +63,11 @@ export abstract class Channel {
     return this;
   }
 
+  /** Whether all that the peer sent has been handled, on a transport where its input can end. */
+  get drained(): boolean {
+    return false;
+  }
+
   /** Takes the progress of a call in place of a notification. */
   onProgress?(progress: number, total: number | undefined, message: string | undefined): void;
 
@@ -90,7 +100,16 @@ export abstract class Channel {
     if (this.replyOnly) return;
     const { heldBytes, limits } = this.server;
     if (this.root.blocked && topic === undefined && heldBytes > limits.maxHeldBytes >> 1) return;
-    return this.postValue({ jsonrpc: "2.0", method, params }, EVENT, topic);
+    const writer = new JsonWriter({ jsonrpc: "2.0", method, params }, limits.pieceChars);
+    const text = writer.next(true);
+    if (writer.done) return this.post(text, EVENT, undefined, topic);
+    // This may run deep within a handler, so the rest is written from a job of its own.
+    const root = this.root;
+    if (!root.blocked) {
+      root.blocked = true;
+      Promise.resolve(root).then(resumeAndPoll);
+    }
+    return this.post(text, EVENT, writer, topic);
   }
 
   /** Ends an exchange with an error. `id` is JSON, and is left out when the request's could not be read. */

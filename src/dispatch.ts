@@ -1,7 +1,8 @@
 // JSON-RPC: from a message's bytes to its handler.
-import { receiveBatch } from "./batch";
+import { openBatch, type Batch } from "./batch";
 import type { Channel } from "./channel";
-import { describe, invalidParams, invalidRequest, METHOD_NOT_FOUND, quote, RpcError } from "./errors";
+import { describe, invalidParams, invalidRequest, METHOD_NOT_FOUND, quote, RpcError, toRpcError } from "./errors";
+import { locate } from "./json/locate";
 import { isFields, type Fields } from "./message";
 import { channelVersion, negotiate } from "./negotiation";
 import { Request } from "./request";
@@ -11,15 +12,29 @@ import { MODERN } from "./versions";
 /** Handles one message, whose bytes must then stay as they are. It ends the exchange now or later, and never throws. */
 export function receive(channel: Channel, buffer: ArrayBuffer, start: number, end: number): void {
   const request = new Request(channel, buffer, start, end);
+  let batch: Batch | undefined;
   try {
     const kind = readEnvelope(request);
     if (kind === REQUEST) run(request);
-    else if (kind === BATCH) receiveBatch(request, receive);
+    else if (kind === BATCH) batch = openBatch(request);
     else accept(request, kind);
   } catch (thrown) {
-    request.id ??= request.identifier("id");
-    request.fail(thrown);
+    refuse(request, thrown);
   }
+  // A tail call, so that the handlers of a batch have nearly as much stack as any other.
+  if (batch !== undefined) return batch.run(receive);
+}
+
+/** Ends an exchange with an error, also when the message could not be parsed. */
+export function refuse(message: Request, thrown: unknown): void {
+  const { server } = message;
+  message.id ??= message.identifier("id");
+  if (message.method === undefined && server.onResponse && !locate(message, ["method"]) && locate(message, ["result"])) {
+    // The id is that of our own question, and the call that asked it should not wait on.
+    server.onResponse(message, toRpcError(thrown));
+    message.id = undefined;
+  }
+  message.fail(thrown);
 }
 
 const REQUEST = 0;

@@ -47,7 +47,7 @@ export abstract class Message implements Span {
     try {
       text = this.text = decodeText(this.buffer, this.start, this.end);
       const values = (this.values = countValues(this, text, server.limits));
-      if (server.heldBytes !== 0 && !server.hasRoom((this.end - this.start) * 3 + values * VALUE_BYTES)) throw outOfRoom();
+      if (server.heldBytes !== 0 && !server.makeRoom((this.end - this.start) * 3 + values * VALUE_BYTES)) throw outOfRoom();
       return parseNames(text, (this.names = server.likelyNames));
     } catch (thrown) {
       if (thrown instanceof RpcError) throw thrown;
@@ -105,6 +105,7 @@ export abstract class Message implements Span {
   readSpan(span: Span): OpenJson {
     // No name is left out here, so there may be more values than `parse` found room for. Each takes about twice as
     // much as a parsed one, between its Map entry and the lists that validation makes.
+    this.server.makeRoom((this.end - this.start) * 2 + (span.end - span.start) * VALUE_BYTES);
     const { limits, heldBytes } = this.server;
     const free = limits.maxHeldBytes - heldBytes - (this.end - this.start) * 2;
     return readOpenJson(span, limits.maxValues, this, heldBytes === 0 ? Infinity : free / (VALUE_BYTES * 2));

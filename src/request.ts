@@ -15,7 +15,7 @@ function ignore(): void {}
 
 /** A rejection that nobody handles would abort the engine, and a handler need not await what it was given. */
 export function handled<T>(promise: Promise<T>): Promise<T> {
-  promise.catch(ignore);
+  promise.then(undefined, ignore);
   return promise;
 }
 

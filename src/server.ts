@@ -44,8 +44,8 @@ export class Server implements RunningServer {
   declare starved: boolean | undefined;
   declare calls: Calls | undefined;
   declare sessions: Sessions | undefined;
-  /** Takes the responses of clients, once something has sent them a request. */
-  declare onResponse: ((response: Request) => void) | undefined;
+  /** Takes the responses of clients, once something has sent them a request, and why one could not be read. */
+  declare onResponse: ((response: Request, refusal?: Error) => void) | undefined;
   /** Set when there is no token and the owner has not waived it, so that only this machine may be served. */
   declare readonly localOnly: boolean | undefined;
   declare private readonly token: string | undefined;
@@ -89,6 +89,13 @@ export class Server implements RunningServer {
     return this.heldBytes + bytes <= this.limits.maxHeldBytes;
   }
 
+  /** As `hasRoom`, but first frees what is kept only for convenience, if that is needed. */
+  makeRoom(bytes: number): boolean {
+    if (this.hasRoom(bytes)) return true;
+    this.shed();
+    return this.hasRoom(bytes);
+  }
+
   service<S extends Service>(Class: ServiceClass<S>): S {
     let service = this.started(Class);
     if (service === undefined) (this.services ??= []).unshift((service = new Class(this)));
@@ -101,7 +108,8 @@ export class Server implements RunningServer {
 
   /** A service, if it has been used. */
   started<S extends Service>(Class: ServiceClass<S>): S | undefined {
-    return this.services?.find((service): service is S => service instanceof Class);
+    const services = this.services;
+    for (let at = services?.length ?? 0; at-- > 0; ) if (services![at] instanceof Class) return services![at] as S;
   }
 
   /** Has everything polled within this many milliseconds. */
@@ -152,10 +160,14 @@ export class Server implements RunningServer {
     this.timer = undefined;
   }
 
+  private shed(): void {
+    for (const service of this.services ?? []) service.shed?.();
+  }
+
   private poll(): void {
     const now = Time.ticks;
     this.timer = undefined;
-    if (this.starved) for (const service of this.services ?? []) service.shed?.();
+    if (this.starved) this.shed();
     this.starved = false;
     let next = Infinity;
     for (const service of [...(this.services ?? [])]) next = Math.min(next, service.poll?.(now) ?? Infinity);

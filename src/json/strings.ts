@@ -1,43 +1,82 @@
 // The inside of a JSON string, a bounded piece at a time.
 import { encodeBase64 } from "../engine";
-import { freezeGenerators } from "../freeze";
 
 /** Binary data. It is sent as base64. */
 export type Bytes = ArrayBuffer | Uint8Array;
 
-/** Cuts a text into pieces of at most about `size` characters. */
-export function* slices(text: string, size: number): Generator<string> {
-  for (let at = 0, length = text.length; at < length; ) {
-    let piece = text.slice(at, at + size);
-    // Where strings are UTF-16, a cut must not part a surrogate pair.
-    if ((piece.charCodeAt(size - 1) & ~0x3ff) === 0xd800) piece = text.slice(at, at + size + 1);
-    at += piece.length;
-    yield piece;
-  }
-}
+const FINISHED = Object.freeze({ done: true, value: undefined } as const);
 
-/** Escapes texts, and writes bytes as one run of base64 however they are cut. */
-export function* stringPieces(source: Iterable<unknown>, size: number): Generator<string> {
-  const groupBytes = (size >> 2) * 3;
-  let group: Uint8Array | undefined;
-  let filled = 0;
-  for (const item of source) {
-    if (typeof item === "string") {
-      for (const piece of slices(item, size)) yield JSON.stringify(piece).slice(1, -1);
-      continue;
-    }
-    if (!isBytes(item)) throw new TypeError("a stream can only yield strings or bytes");
-    const bytes = item instanceof Uint8Array ? item : new Uint8Array(item);
-    group ??= new Uint8Array(groupBytes);
-    for (let at = 0; at < bytes.length; ) {
-      const taken = bytes.subarray(at, at + groupBytes - filled);
-      group.set(taken, filled);
-      at += taken.length;
-      filled = (filled + taken.length) % groupBytes;
-      if (filled === 0) yield encodeBase64(group);
-    }
+/**
+ * Cuts texts into pieces of about `size` characters, and writes bytes as one run of base64 however they are cut.
+ * It is no generator, because one would take three times the memory and the stack while a slow client reads.
+ */
+export class StringPieces implements Iterator<string, undefined> {
+  declare private readonly source: Iterator<unknown> | undefined;
+  declare private readonly size: number;
+  declare private readonly escaped: boolean;
+  /** The text or bytes being cut, how long they are, and how much has been taken. */
+  declare private item: string | Uint8Array;
+  declare private length: number;
+  declare private at: number;
+  /** Bytes that wait to make a whole piece. */
+  declare private group: Uint8Array | undefined;
+  declare private filled: number | undefined;
+
+  /** Without `escaped`, texts are passed on as they are. */
+  constructor(value: string | Bytes | Iterator<unknown>, size: number, escaped: boolean) {
+    this.size = size;
+    this.escaped = escaped;
+    this.source = isStream(value) ? value : undefined;
+    this.take(this.source ? "" : value);
   }
-  if (filled) yield encodeBase64(group!.subarray(0, filled));
+
+  next(): IteratorResult<string, undefined> {
+    while (this.at >= this.length) {
+      const step = this.source?.next() ?? FINISHED;
+      if (step.done) return this.filled ? { done: false, value: this.flush() } : FINISHED;
+      this.take(step.value);
+    }
+    return { done: false, value: typeof this.item === "string" ? this.cutText(this.item) : this.cutBytes(this.item) };
+  }
+
+  return(): IteratorResult<string, undefined> {
+    this.source?.return?.();
+    return FINISHED;
+  }
+
+  private take(item: unknown): void {
+    if (typeof item !== "string" && !isBytes(item)) throw new TypeError("a stream can only yield strings or bytes");
+    this.item = item instanceof ArrayBuffer ? new Uint8Array(item) : item;
+    this.length = this.item.length;
+    this.at = 0;
+  }
+
+  private cutText(text: string): string {
+    const { at, size, length } = this;
+    let end = at + size < length ? at + size : length;
+    let piece = end - at === length ? text : text.slice(at, end);
+    // Where strings are UTF-16, a cut must not part a surrogate pair.
+    if (end < length && (piece.charCodeAt(size - 1) & ~0x3ff) === 0xd800) piece = piece.slice(0, --end - at);
+    this.at = end;
+    return this.escaped ? JSON.stringify(piece).slice(1, -1) : piece;
+  }
+
+  private cutBytes(bytes: Uint8Array): string {
+    const groupBytes = (this.size >> 2) * 3;
+    const filled = this.filled ?? 0;
+    const taken = bytes.subarray(this.at, (this.at += groupBytes - filled));
+    // Copying is slow on XS, so whole groups are encoded where they lie.
+    if (taken.length === groupBytes) return encodeBase64(taken);
+    (this.group ??= new Uint8Array(groupBytes)).set(taken, filled);
+    this.filled = filled + taken.length;
+    return this.filled === groupBytes ? this.flush() : "";
+  }
+
+  private flush(): string {
+    const text = encodeBase64(this.group!.subarray(0, this.filled));
+    this.filled = 0;
+    return text;
+  }
 }
 
 export function isBytes(value: unknown): value is Bytes {
@@ -48,5 +87,3 @@ export function isBytes(value: unknown): value is Bytes {
 export function isStream(value: unknown): value is IterableIterator<string | Bytes> {
   return typeof (value as Iterator<unknown> | undefined)?.next === "function";
 }
-
-freezeGenerators(slices, stringPieces);

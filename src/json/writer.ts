@@ -1,5 +1,5 @@
 import { freezeGenerators } from "../freeze";
-import { isBytes, isStream, slices, stringPieces } from "./strings";
+import { isBytes, isStream, StringPieces } from "./strings";
 
 /** JSON text that is written as it is. */
 export class RawJson {
@@ -66,11 +66,15 @@ export class JsonWriter {
     return this.started && this.frame === undefined;
   }
 
-  /** The next piece. Throws what a stream throws, and on a value that JSON cannot hold. */
-  next(): string {
+  /**
+   * The next piece. Throws what a stream throws, and on a value that JSON cannot hold.
+   * With `shallow` it stops before a long string or a stream, which take much more of the stack.
+   */
+  next(shallow = false): string {
     let piece = this.started ? "" : (this.begin(this.value) ?? "null");
     this.started = true;
     for (let room = this.size; room > 0 && this.frame !== undefined; ) {
+      if (shallow && this.frame.closer !== "}" && this.frame.closer !== "]") break;
       const text = this.step(this.frame);
       piece += text;
       room -= text.length;
@@ -113,7 +117,7 @@ export class JsonWriter {
     if (typeof value !== "object" || value === null) {
       if (typeof value !== "string" || value.length <= size) return JSON.stringify(value);
     } else if (value instanceof RawJson) {
-      return value.json.length <= size ? value.json : this.open("", slices(value.json, size), "");
+      return value.json.length <= size ? value.json : this.open("", new StringPieces(value.json, size, false), "");
     } else if (Array.isArray(value)) {
       return this.open("[", value.values(), "]");
     } else if (typeof (value as Date).toJSON === "function") {
@@ -121,11 +125,11 @@ export class JsonWriter {
       return typeof json === "object" && json !== null ? this.openObject(json) : this.begin(json);
     } else if (isStream(value)) {
       if (this.repeatable) throw new TypeError("a structured value cannot hold a stream");
-      return this.open('"', stringPieces(value, size), '"');
+      return this.open('"', new StringPieces(value, size, true), '"');
     } else if (!isBytes(value)) {
       return this.openObject(value);
     }
-    return this.open('"', stringPieces([value], size), '"');
+    return this.open('"', new StringPieces(value, size, true), '"');
   }
 
   private openObject(value: object): string {

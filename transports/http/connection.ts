@@ -68,6 +68,11 @@ export class Connection extends RequestReader {
     }
   }
 
+  /** Whether it holds memory that it is on its way to freeing. */
+  get moving(): boolean {
+    return this.unsent !== undefined || (!this.waiting && this.reader !== undefined);
+  }
+
   poll(): void {
     if (this.broken) return this.abort();
     // A socket whose peer sent and left never becomes writable, and reports the close only once it has been read.
@@ -76,14 +81,15 @@ export class Connection extends RequestReader {
   }
 
   /** The milliseconds until `expire` is due. They are fewer while others need the socket or the memory. */
-  timeLeft(now: number, crowded: boolean): number {
+  timeLeft(now: number, crowded: boolean, moving: boolean): number {
     const { limits, starved } = this.server;
     const { stallMs, requestMs } = limits;
     const quiet = elapsed(this.since, now);
     const pressed = crowded || starved;
     if (this.unsent !== undefined) return (pressed ? stallMs * 2 : limits.unreadMs) - quiet;
     if (this.phase === ANSWERING) return limits.idleMs;
-    if (this.waiting) return requestMs - elapsed(this.began, now);
+    // Memory that another upload or reply holds will soon come free. What calls hold may not.
+    if (this.waiting) return (moving ? requestMs : stallMs * 3) - elapsed(this.began, now);
     if (this.phase === LINGERING || this.reader !== undefined) {
       const taken = elapsed(this.began, now);
       if (this.phase === LINGERING) return Math.min(stallMs / 2 - quiet, (crowded ? stallMs : requestMs) - taken);

@@ -78,8 +78,9 @@ export class HttpTransport implements Transport {
       // The most overdue goes first, and its going may spare the others.
       let soonest: Connection | undefined;
       let least = Infinity;
+      const moving = this.connections.some((connection) => connection.moving);
       for (const connection of this.connections) {
-        const left = connection.timeLeft(now, this.crowded);
+        const left = connection.timeLeft(now, this.crowded, moving);
         if (left >= least) continue;
         soonest = connection;
         least = left;

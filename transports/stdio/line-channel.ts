@@ -1,5 +1,5 @@
 import Time from "time";
-import { receive } from "../../src/dispatch";
+import { receive, refuse } from "../../src/dispatch";
 import { encodeText } from "../../src/engine";
 import { tooLarge } from "../../src/errors";
 import { CALL_BYTES } from "../../src/limits";
@@ -25,12 +25,12 @@ export class LineChannel extends StreamChannel {
   }
 
   /** Whether all input has been handled and all output taken. */
-  get drained(): boolean {
+  override get drained(): boolean {
     return this.readable === 0 && !this.input && !this.reader.line && this.heldBytes === 0 && this.flushed;
   }
 
   get flushed(): boolean {
-    return this.unsent === undefined;
+    return this.unsent === undefined && !this.blocked;
   }
 
   onWritable(count: number): void {
@@ -43,7 +43,7 @@ export class LineChannel extends StreamChannel {
     const { reader } = this;
     let wait = Infinity;
     if (this.broken) this.close();
-    while (this.unsent === undefined && !this.gone) {
+    while (this.flushed && !this.gone) {
       if (reader.line !== undefined) {
         wait = this.timeToWait(reader.line);
         if (wait > 0) break;
@@ -103,7 +103,7 @@ export class LineChannel extends StreamChannel {
     const request = new Request(this, buffer, start, end);
     const last = encodeText(trailingId(tail) ?? "");
     request.id = request.identifier("id") ?? new Request(this, last, 0, last.byteLength).identifier("id");
-    request.fail(tooLarge(this.server.limits.maxBodyBytes));
+    refuse(request, tooLarge(this.server.limits.maxBodyBytes));
   }
 
   private account(bytes: number): void {
