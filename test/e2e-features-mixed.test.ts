@@ -68,7 +68,9 @@ for (const [transport, connect] of Object.entries({ http, stdio })) {
         await mix(older, modern, Number(process.env.MCP_XS_SEED ?? 1));
         bench.closeClients();
         const next = async () => (await bench.open(MODERN)).call("echo", { text: "next" });
-        assert.equal(textOf(await eventually(() => next().catch(() => false), "the next call")), "next");
+        // It may be busy at first. Any other failure is final.
+        const unlessBusy = (error: Error) => (error.message.includes('"code":1503') ? false : Promise.reject(error));
+        assert.equal(textOf(await eventually(() => next().catch(unlessBusy), "the next call")), "next");
       });
     });
   });
