@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { build, type BuildFailure, formatMessages, type Plugin } from "esbuild";
+import { type Board, BOARDS } from "../boards/catalog/index";
 import { UserError } from "./errors";
 import { packagePath, publicModules } from "./package";
 import { schemaPlan } from "./schema-plan";
@@ -10,6 +11,8 @@ export interface BundleOptions {
   /** The source of the entry module. It imports files by absolute path. */
   entry: string;
   engine: Engine;
+  /** The default export of "mcp-xs/board". The default is the ESP32. */
+  board?: Board;
   /** Files to bundle in place of others, both by absolute path. */
   substitutes?: ReadonlyMap<string, string>;
   /** They are asked before the built-in ones. */
@@ -56,6 +59,18 @@ function resolveModules(platform: string): Plugin {
   };
 }
 
+function supplyBoard(board: Board): Plugin {
+  const contents = `import { deepFreeze } from "./src/freeze";
+    export default /* @__PURE__ */ deepFreeze(${JSON.stringify(board)});`;
+  return {
+    name: "board",
+    setup(builder) {
+      builder.onResolve({ filter: /^mcp-xs\/board$/ }, ({ path }) => ({ path, namespace: "board" }));
+      builder.onLoad({ filter: /./, namespace: "board" }, () => ({ contents, resolveDir: packagePath() }));
+    },
+  };
+}
+
 function substitute(substitutes: ReadonlyMap<string, string>): Plugin {
   return {
     name: "substitute",
@@ -74,7 +89,7 @@ function substitute(substitutes: ReadonlyMap<string, string>): Plugin {
  * const program = await bundle({ entry: 'export { default } from "/home/me/main.ts";', engine: "xs" });
  */
 export async function bundle(options: BundleOptions): Promise<string> {
-  const { entry, engine, substitutes = new Map(), plugins = [], quiet } = options;
+  const { entry, engine, board = BOARDS[0], substitutes = new Map(), plugins = [], quiet } = options;
   const host = packagePath("host-sim", engine);
   const platform = join(host, "platform.ts");
   const onNode = engine === "node";
@@ -90,7 +105,7 @@ export async function bundle(options: BundleOptions): Promise<string> {
       target: "es2022",
       charset: "utf8",
       logLevel: "silent",
-      plugins: [...plugins, resolveModules(platform), substitute(replaced), schemaPlan(options, bundle)],
+      plugins: [...plugins, supplyBoard(board), resolveModules(platform), substitute(replaced), schemaPlan(options, bundle)],
       ...(onNode
         ? { platform: "node", sourcemap: "inline", sourceRoot: join(process.cwd(), "/"), banner: { js: REQUIRE_SHIM } }
         : { platform: "neutral", mainFields: ["module", "main"] }),
