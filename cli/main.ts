@@ -1,12 +1,15 @@
 import { Command } from "commander";
+import { clientCommands, initCommand } from "./commands";
 import { UserError } from "./errors";
 import { readPackageJson } from "./package";
 import { simCommand } from "./sim";
 
 const { description, version } = readPackageJson<{ description: string; version: string }>("package.json");
+const program = new Command("mcp-xs").description(description).version(version).enablePositionalOptions();
+for (const command of [initCommand(), simCommand(), ...clientCommands()]) program.addCommand(command);
 
 try {
-  await new Command("mcp-xs").description(description).version(version).addCommand(simCommand()).parseAsync();
+  await program.parseAsync();
 } catch (error) {
   if (!(error instanceof UserError)) throw error;
   console.error(`mcp-xs: ${error.message}`);

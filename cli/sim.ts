@@ -1,18 +1,23 @@
 // The `sim` command.
-import { statSync } from "node:fs";
 import { BlockList, isIP } from "node:net";
-import { resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import { Command, InvalidArgumentError, Option } from "commander";
-import type { BuildFailure } from "esbuild";
-import { bundle, type Engine } from "./bundle";
+import type { Plugin } from "esbuild";
+import type { Board } from "../boards/catalog/index";
+import { bundleApp } from "./app-file";
+import type { Engine } from "./bundle";
 import { UserError } from "./errors";
 import { launch } from "./launch";
+import { boardOption, chooseBoard } from "./options";
 import { packagePath } from "./package";
+import { findProject, findSettings, type Project } from "./project/project";
 
 interface SimOptions {
   port: number;
   host: string;
-  heap: number;
+  heap?: number;
+  board?: Board;
+  watch?: boolean;
   engine: Engine;
   stdio?: boolean;
   sse?: boolean;
@@ -56,37 +61,54 @@ function isLoopback(address: string): boolean {
   return loopback.check(address, isIP(address) === 6 ? "ipv6" : "ipv4");
 }
 
-/** Checked here rather than by commander, whose message would repeat the value. */
-function chooseToken({ token = process.env.MCP_XS_TOKEN || undefined, host, stdio }: SimOptions): string | undefined {
+/** On loopback only `--token` counts. It is checked here rather than by commander, whose message would repeat it. */
+async function chooseToken({ token, host, stdio }: SimOptions, project?: Project): Promise<string | undefined> {
+  const isExposed = !stdio && !isLoopback(host);
+  if (isExposed) token ??= process.env.MCP_XS_TOKEN || (await project?.secrets())?.token || undefined;
   if (token !== undefined && !/^[!-~]+$/.test(token)) {
     throw new UserError("the token (--token or MCP_XS_TOKEN) must be printable ASCII without spaces, and not empty.");
   }
-  if (token === undefined && !stdio && !isLoopback(host)) {
+  if (token === undefined && isExposed) {
     throw new UserError(`other machines can reach ${host}, so it needs a token. Give --token, or set MCP_XS_TOKEN.`);
   }
   return token;
 }
 
-async function bundleApp(app: string, { engine, stdio, sse }: SimOptions): Promise<string> {
-  if (!statSync(app, { throwIfNoEntry: false })?.isFile()) throw new UserError(`there is no app file at ${app}`);
+function compile(given: string | undefined, options: SimOptions, project?: Project, watcher?: Plugin): Promise<string> {
+  const { engine, stdio } = options;
+  const { limits, transports } = project?.settings ?? {};
+  const app = given === undefined ? (project?.settings.app ?? packagePath("examples/demo.ts")) : resolve(given);
+  const sse = options.sse ?? (!stdio && transports?.http?.sse);
   const entry = `
     import app from ${JSON.stringify(app)};
     import { ${stdio ? "serveStdio" : "serveHttp"} as start } from ${JSON.stringify(packagePath("host-sim/start.ts"))};
     ${sse ? 'import { sse as routes } from "mcp-xs/sse";' : "const routes = undefined;"}
-    export default (settings) => start(app, settings, routes);`;
-  try {
-    return await bundle({ entry, engine });
-  } catch (error) {
-    const errors = ((error as Error).cause as BuildFailure | undefined)?.errors ?? [];
-    if (!errors.some(({ location, text }) => location?.file === "<stdin>" && text.endsWith('"default"'))) throw error;
-    throw new UserError(`${app} has no default export. End it with: export default defineServer({ … });`);
-  }
+    const served = ${limits ? `{ ...app, limits: { ...app?.limits, ...${JSON.stringify(limits)} } }` : "app"};
+    export default (settings) => start(served, settings, routes);`;
+  const board = chooseBoard(options.board, project?.settings);
+  return bundleApp(app, { entry, engine, board, ...(watcher && { plugins: [watcher], quiet: true }) });
+}
+
+async function watch(app: string | undefined, options: SimOptions, project?: Project): Promise<void> {
+  const file = app === undefined ? project?.settings.app : resolve(app);
+  const settings = findSettings(app === undefined ? process.cwd() : dirname(resolve(app)));
+  const { simulateWatching } = await import("./watch");
+  await simulateWatching({
+    ...options,
+    files: [file ?? [], settings ?? []].flat(),
+    compile: async (watcher) => compile(app, options, await findProject(app), watcher),
+  });
 }
 
 async function simulate(app: string | undefined, options: SimOptions): Promise<void> {
-  const { host: address, port, heap: heapBytes, name, verbose = false } = options;
-  const token = chooseToken(options);
-  const program = await bundleApp(app === undefined ? packagePath("examples/demo.ts") : resolve(app), options);
+  const project = await findProject(app);
+  const token = await chooseToken(options, project);
+  if (options.watch) return watch(app, options, project);
+  if (process.env.MCP_XS_WATCHED) process.on("disconnect", () => process.exit()).channel?.unref();
+  const isProjectApp = app === undefined || resolve(app) === project?.settings.app;
+  const { host: address, port, name = isProjectApp ? project?.settings.name : undefined, verbose = false } = options;
+  const heapBytes = options.heap ?? chooseBoard(options.board, project?.settings).heapBytes;
+  const program = await compile(app, options, project);
   await launch(options.engine, program, { address, port, heapBytes, name, token, verbose });
 }
 
@@ -94,14 +116,16 @@ async function simulate(app: string | undefined, options: SimOptions): Promise<v
 export function simCommand(): Command {
   return new Command("sim")
     .description("serve an app from this machine, as a board would")
-    .argument("[app.ts]", "a module whose default export is defineServer({ … }) (default: the demo)")
+    .argument("[app.ts]", "a module whose default export is defineServer({ … }) (default: the project's, or the demo)")
+    .addOption(boardOption())
+    .addOption(new Option("--watch", "start again when a file of the app changes").conflicts("stdio"))
     .option("--port <number>", "TCP port; 0 picks a free one", parsePort, 8080)
     .option("--host <address>", "IP address to listen on; any but loopback needs a token", parseHost, "127.0.0.1")
     .addOption(new Option("--stdio", "serve on standard input and output instead").conflicts(["port", "host"]))
     .addOption(new Option("--sse", "also serve the HTTP+SSE transport of 2024-11-05, at /sse").conflicts("stdio"))
     .option("--name <name>", "server name, in place of the app's", parseName)
-    .option("--token <token>", "bearer token that clients must send (default: MCP_XS_TOKEN)")
-    .addOption(new Option("--heap <size>", "heap beyond the loaded app").argParser(parseHeap).default(64 * KB, "64k"))
+    .option("--token <token>", "bearer token that clients must send (default beyond loopback: MCP_XS_TOKEN)")
+    .option("--heap <size>", "heap beyond the loaded app, such as 64k (default: the board's)", parseHeap)
     .addOption(new Option("--engine <engine>", "JavaScript engine").choices(["xs", "node"]).default("xs"))
     .option("--verbose", "log each request")
     .action(simulate);

@@ -56,16 +56,18 @@ describe("mcp-xs sim", () => {
         await sim.waitFor(/initialize/);
       });
 
-      it("requires the token from the flag or the environment, and never prints it", async () => {
-        for (const given of [{ args: ["--token", "s3cret"] }, { args: [], env: { MCP_XS_TOKEN: "s3cret" } }]) {
-          const args = [...given.args, "--verbose"];
-          const sim = (running = await startSim({ ...given, app: write(APP), engine, args }));
-          assert.equal((await post(sim.url, CALL)).status, 401);
-          assert.equal((await post(sim.url, CALL, { Authorization: "Bearer s3cret" })).status, 200);
-          await sim.stop();
-          assert.match(sim.stderr(), /Bearer <token>/);
-          assert.doesNotMatch(sim.stderr(), /s3cret/);
-        }
+      it("requires the token of --token, and never prints it", async () => {
+        const sim = (running = await startSim({ app: write(APP), engine, args: ["--token", "s3cret", "--verbose"] }));
+        assert.equal((await post(sim.url, CALL)).status, 401);
+        assert.equal((await post(sim.url, CALL, { Authorization: "Bearer s3cret" })).status, 200);
+        await sim.stop();
+        assert.match(sim.stderr(), /Bearer <token>/);
+        assert.doesNotMatch(sim.stderr(), /s3cret/);
+      });
+
+      it("ignores MCP_XS_TOKEN on loopback", async () => {
+        const sim = (running = await startSim({ app: write(APP), engine, env: { MCP_XS_TOKEN: "s3cret" } }));
+        assert.equal((await post(sim.url, CALL)).status, 200);
       });
 
       it("keeps standard output for the protocol, and exits at the end of input", async () => {

@@ -59,9 +59,7 @@ for (const engine of engines) {
     const Authorization = `Bearer ${token}`;
     let sim: Sim;
 
-    before(
-      async () => (sim = await startSim({ engine, app: BENCH, args: ["--verbose"], env: { MCP_XS_TOKEN: token } })),
-    );
+    before(async () => (sim = await startSim({ engine, app: BENCH, args: ["--verbose", "--token", token] })));
     after(() => sim.stop());
 
     it("refuses any other credential, also straight after the right one, and logs none", async () => {

@@ -1,0 +1,64 @@
+// Which device a command talks to, and which token that device may see.
+import { UserError } from "../errors";
+import { findProject, type Project } from "../project/project";
+
+export interface TargetOptions {
+  token?: string;
+  /** Sends the project's token, although the target is not known as the project's device. */
+  withToken?: boolean;
+  baud?: number;
+}
+
+export type Target = { url: URL; token?: string } | { path: string; baud?: number };
+
+const SIMULATOR = "For the simulator, give its URL: http://127.0.0.1:8080/mcp";
+const SERIAL_PORT = /^(\.{0,2}\/|COM\d+$)/i;
+const ADDRESS = /^(\w+:\/\/|([\w.-]+\.local|localhost|[\d.]{7,}|\[.*\]|[\w.-]+(?=:\d))(:\d+)?(\/|$))/i;
+
+/** Whether a word is a URL, an address or a serial port, rather than the name of a tool. */
+export function isTarget(word: string): boolean {
+  return SERIAL_PORT.test(word) || ADDRESS.test(word);
+}
+
+function urlOf(word: string): URL {
+  const text = word.includes("://") ? word : `http://${word}`;
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
+    throw new UserError("the target must be a URL such as http://192.168.1.20/mcp, or a port such as /dev/ttyUSB0.");
+  }
+  if (!/^[^/]*\/\/[^/]*\//.test(text)) url.pathname = "/mcp";
+  return url;
+}
+
+/** Where the project's device serves HTTP. The first is the one to use. */
+function urlsOf({ settings: { name, address, transports } }: Project): URL[] {
+  const { http } = transports;
+  const hosts = [...(address ? [address] : []), `${name}.local`];
+  return http ? hosts.map((host) => urlOf(`${host}:${http.port}`)) : [];
+}
+
+/** The token in the project's .env. */
+export async function tokenOf(project: Project | undefined): Promise<string> {
+  const { token } = (await project?.secrets()) ?? {};
+  if (token) return token;
+  throw new UserError("there is no MCP_XS_TOKEN in .env. This adds one, and changes nothing else: npx mcp-xs init --yes");
+}
+
+/** The device that `word` names, or without one the project's. */
+export async function chooseTarget(word: string | undefined, options: TargetOptions): Promise<Target> {
+  const project = await findProject();
+  const own = project ? urlsOf(project) : [];
+  const baud = options.baud ?? project?.settings.transports.serial?.baud;
+  if (word !== undefined && SERIAL_PORT.test(word)) return { path: word, baud };
+  if (word === undefined && !project) {
+    throw new UserError(`there is no project here, so give a URL or a serial port first. ${SIMULATOR}`);
+  }
+  if (word === undefined && own.length === 0) return { path: await (await import("../serial/ports")).findPort(), baud };
+
+  const url = word === undefined ? own[0] : urlOf(word);
+  const isOwn = own.some(({ origin }) => origin === url.origin) && !project?.settings.allowAnyoneWithoutToken;
+  if (options.token !== undefined && !/^[!-~]+$/.test(options.token)) {
+    throw new UserError("the token must be printable ASCII without spaces, and not empty.");
+  }
+  return { url, token: options.token ?? (isOwn || options.withToken ? await tokenOf(project) : undefined) };
+}

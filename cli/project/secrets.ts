@@ -1,0 +1,91 @@
+// The .env file. No message from here holds a value, or a line that could be one.
+import { parse } from "dotenv";
+import { UserError } from "../errors";
+import { nearest, readText } from "./text";
+
+export interface Secrets {
+  ssid?: string;
+  password?: string;
+  token?: string;
+}
+
+export const SECRET_KEYS = { ssid: "WIFI_SSID", password: "WIFI_PASSWORD", token: "MCP_XS_TOKEN" } as const;
+
+const KEYS: readonly string[] = Object.values(SECRET_KEYS);
+const ASSIGNMENT = /^(?:export\s+)?([\w.-]+)(?:\s*=|:\s)\s*(.*)$/;
+const QUOTED = /^(["'`])(.*?)\1(\s+#.*)?$/;
+const USE_QUOTES = "Put the whole value in single quotes, inside which every character stands for itself";
+
+/** dotenv settles these cases silently, and other readers settle them otherwise. A wrong password is hard to trace. */
+function ambiguityIn(written: string): string | undefined {
+  const [, quote, inside] = QUOTED.exec(written) ?? [];
+  if (quote === '"' && inside.includes("\\")) return `has a \\ in double quotes, which may be an escape. ${USE_QUOTES}`;
+  if (quote && inside.includes(quote)) return "has its own kind of quote inside it. Put it in the other kind";
+  if (quote) return undefined;
+  if (/^["'`]/.test(written)) return `has a quote that does not close at the end of the value. ${USE_QUOTES}`;
+  if (/^[“”„‘’].*[“”‘’]$/.test(written)) return `is in curly quotes. ${USE_QUOTES}`;
+  if (/(^|\s)#/.test(written)) return `has a # that may start a comment. ${USE_QUOTES}, and any comment after them`;
+  return undefined;
+}
+
+function valueOf(written: string): string {
+  // With no space before it, a # belongs to the value, as in a shell.
+  return QUOTED.test(written) ? parse(`value=${written}`).value : written;
+}
+
+function faultIn(key: string, value: string): string | undefined {
+  const bytes = Buffer.byteLength(value);
+  if (key === SECRET_KEYS.token && !/^[!-~]*$/.test(value)) return "must be printable ASCII without spaces";
+  if (key === SECRET_KEYS.ssid && bytes > 32) return "is longer than the 32 bytes that a network's name can have";
+  if (key === SECRET_KEYS.password && bytes > 64) return "is longer than the 64 bytes that a Wi-Fi password can have";
+  return undefined;
+}
+
+function keyMeantBy(key: string): string | undefined {
+  if (/^(wi-?fi|wlan)[-_.]?(pass|psk|pw|key)/i.test(key)) return SECRET_KEYS.password;
+  return /^(wi-?fi|wlan)[-_.]?(name|net|ssid)/i.test(key) ? SECRET_KEYS.ssid : nearest(key, KEYS);
+}
+
+/**
+ * Reads a .env file. Keys of other programs are left alone, unless one looks like a slip for a key that has no value.
+ * A key that is there without a value reads as "".
+ */
+export function readSecrets(file: string): Secrets {
+  const values = new Map<string, string>();
+  const others: { key: string; place: string }[] = [];
+  for (const [index, text] of (readText(file) ?? "").split("\n").entries()) {
+    const line = text.trim();
+    if (line === "" || line.startsWith("#")) continue;
+    const place = `${file}, line ${index + 1}`;
+    const [, key, written] = ASSIGNMENT.exec(line) ?? [];
+    if (key === undefined) throw new UserError(`${place}: this is not KEY=value. Mend it, or start it with #.`);
+    if (!KEYS.includes(key)) {
+      others.push({ key, place });
+      continue;
+    }
+    const value = valueOf(written);
+    const repeated = values.get(key) && values.get(key) !== value ? "is set twice. Keep one of the lines" : undefined;
+    const fault = ambiguityIn(written) ?? faultIn(key, value) ?? repeated;
+    if (fault) throw new UserError(`${place}: ${key} ${fault}.`);
+    values.set(key, value);
+  }
+  for (const { key, place } of others) {
+    const meant = keyMeantBy(key);
+    if (meant && !values.get(meant)) throw new UserError(`${place}: unknown key ${key}. Did you mean ${meant}?`);
+  }
+  const { ssid, password, token } = SECRET_KEYS;
+  return { ssid: values.get(ssid), password: values.get(password), token: values.get(token) };
+}
+
+/** A line that `readSecrets` reads back as `value`. */
+export function secretLine(key: string, value: string): string {
+  const written = [`'${value}'`, `"${value}"`, `\`${value}\``].find((candidate) => !ambiguityIn(candidate));
+  const fault = written === undefined ? "has every kind of quote, which .env cannot hold" : faultIn(key, value);
+  if (fault) throw new UserError(`${key} ${fault}.`);
+  return `${key}=${written}`;
+}
+
+/** A line of another program's output, without the password and the token. */
+export function withoutSecrets(line: string, { password, token }: Secrets): string {
+  return [token, password].reduce<string>((text, secret) => (secret ? text.replaceAll(secret, "***") : text), line);
+}
