@@ -1,4 +1,4 @@
-import { DeclaredCatalog, type Catalog, type Entry } from "./catalog";
+import { DeclaredCatalog, withCompanions, type Catalog, type Entry } from "./catalog";
 import { checkDefinition, type Icon } from "./definition";
 import type { Extension, Method } from "./extension";
 import { deepFreeze } from "./freeze";
@@ -75,8 +75,10 @@ export function defineServer(definition: ServerDefinition): App {
   checkServer(definition);
   const { name, version, title, description, websiteUrl, icons, methods, start } = definition;
   const { tools = [], resources = [], prompts = [], later = [], allowedOrigins = [] } = definition;
-  const entries = [...tools, ...resources, ...prompts];
-  const features = [...entries, ...later].flatMap(featuresOf);
+  const entries = [...tools, ...resources, ...prompts].flatMap(withCompanions);
+  const all = [...entries, ...later.flatMap(withCompanions)];
+  const features = all.flatMap(featuresOf);
+  all.forEach((entry, at) => entry.checkAmong?.(all.slice(0, at), all));
   // Later ones replace the methods of earlier ones.
   const extensions = [...new Set<Extension>([LIFECYCLE, ...features, ...(definition.extensions ?? []), { methods, start }])];
   const inspectors = extensions.flatMap((extension) => extension.inspect ?? []);

@@ -106,9 +106,9 @@ export class Calls implements Service {
     return next;
   }
 
-  /** Whether a client on this channel still waits for a result. A stream of notifications is none. */
-  owes(channel: Channel): boolean {
-    return this.list.some((call) => call.channel.root === channel && !call.ended && call.allowedMs !== undefined);
+  /** The calls for whose results a client on this channel still waits. A stream of notifications is none. */
+  owedTo(channel: Channel): Request[] {
+    return this.list.filter((call) => call.channel.root === channel && !call.ended && call.allowedMs !== undefined);
   }
 
   hangUp(channel: Channel): void {

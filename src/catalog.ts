@@ -13,6 +13,14 @@ export interface Entry {
   readonly timeoutMs?: number;
   /** What it needs beyond its kind's. */
   readonly extension?: Extension;
+  /** Entries that are served with it, such as the resource of a tool that reads a sensor. */
+  readonly companions?: readonly Entry[];
+  /** Throws if it cannot be in one app with the entries that are declared before it. */
+  checkAmong?(earlier: readonly Entry[], all: readonly Entry[]): void;
+}
+
+export function withCompanions(entry: Entry): Entry[] {
+  return [entry, ...(entry?.companions ?? [])];
 }
 
 /** A kind of entry. Each entry brings the methods that serve its kind, so an app without one has none of them. */

@@ -76,7 +76,7 @@ export function limitsFor(wholeHeapBytes: number): Limits {
     maxHeldBytes: (heapBytes >> 3) * 5,
     maxCallBytes: (heapBytes >> 4) * 9,
     maxCalls: Math.max(2, heapBytes >> 12),
-    maxConnections: Math.min(8, Math.max(2, wholeHeapBytes >> 12)),
+    maxConnections: Math.min(8, Math.max(2, Math.floor(wholeHeapBytes / 5120))),
     maxStreams: Math.min(5, Math.max(1, heapBytes >> 13)),
     maxSubscriptionBytes: heapBytes >> 4,
     maxTasks: Math.max(2, heapBytes >> 12),

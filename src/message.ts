@@ -1,6 +1,6 @@
-import { decodeLoosely, decodeText, encodeText, parseNames } from "./engine";
+import { decodeLoosely, decodeText, parseNames } from "./engine";
 import { invalidRequest, outOfRoom, PARSE_ERROR, RpcError } from "./errors";
-import { textOf, type Span } from "./json/cursor";
+import { JsonCursor, OPEN_ARRAY, OPEN_OBJECT, textOf, type Span } from "./json/cursor";
 import { countValues } from "./json/guard";
 import { locate } from "./json/locate";
 import { readOpenJson, type OpenJson } from "./json/read";
@@ -43,11 +43,13 @@ export abstract class Message implements Span {
   /** Checks the message against the limits and parses it, keeping the names that the last message needed. */
   parse(): unknown {
     const server = this.server;
+    const crowded = server.heldBytes !== 0;
+    if (crowded && !server.makeRoom((this.end - this.start) * 3)) throw outOfRoom();
     let text: string | undefined;
     try {
       text = this.text = decodeText(this.buffer, this.start, this.end);
       const values = (this.values = countValues(this, text, server.limits));
-      if (server.heldBytes !== 0 && !server.makeRoom((this.end - this.start) * 3 + values * VALUE_BYTES)) throw outOfRoom();
+      if (crowded && !server.makeRoom((this.end - this.start) * 3 + values * VALUE_BYTES)) throw outOfRoom();
       return parseNames(text, (this.names = server.likelyNames));
     } catch (thrown) {
       if (thrown instanceof RpcError) throw thrown;
@@ -68,6 +70,7 @@ export abstract class Message implements Span {
 
   /** The value at a path if it is a string, number, boolean or null. An object or array comes without its contents. */
   peek(...path: string[]): unknown {
+    if (this.text === undefined && !this.server.makeRoom((this.end - this.start) * 3)) return peekSlowly(this, path);
     const text = this.text ?? textOf(this);
     // One search shows that most messages lack the name. A client could have written it with escapes, though.
     const last = path[path.length - 1];
@@ -113,15 +116,12 @@ export abstract class Message implements Span {
 
   /** Bytes that begin with the value at a path, which is known to be there. */
   private find(path: readonly string[]): Span {
-    // If the name occurs once and nothing is escaped that way, it is that one, and the rest need not be walked.
-    const text = this.text ?? textOf(this);
+    // In ASCII without escaped names, a name that occurs once is that one, and the rest need not be walked.
+    const { text, buffer, start, end } = this;
     const name = `"${path[path.length - 1]}"`;
-    const at = text.indexOf(name);
-    if (at < 0 || name.includes("/") || text.includes("\\u") || text.includes(name, at + 1)) return locate(this, path)!;
-    const { buffer, end } = this;
-    const ascii = text.length === end - this.start;
-    const start = ascii ? this.start + at + name.length : end - encodeText(text.slice(at + name.length)).byteLength;
-    return { buffer, start, end };
+    const at = text?.length === end - start && !name.includes("/") ? text.indexOf(name) : -1;
+    if (at < 0 || text!.includes("\\u") || text!.includes(name, at + 1)) return locate(this, path)!;
+    return { buffer, start: start + at + name.length, end };
   }
 
   /** The string or integer at a path exactly as it was written, since a 64-bit integer does not survive parsing. */
@@ -175,6 +175,14 @@ export abstract class Message implements Span {
   forgetFields(): void {
     this.text = this.params = this.names = undefined;
   }
+}
+
+/** As `peek`, in next to no memory. */
+function peekSlowly(message: Span, path: readonly string[]): unknown {
+  const span = locate(message, path);
+  if (span === undefined) return undefined;
+  const first = new JsonCursor(span).next();
+  return first === OPEN_OBJECT ? {} : first === OPEN_ARRAY ? [] : JSON.parse(textOf(span));
 }
 
 /** An id or a token as `JSON.stringify` writes it, if it is valid and parsing has not changed it. */

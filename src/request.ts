@@ -43,6 +43,8 @@ export class Request extends Message implements Context {
   declare allowedAt: number;
   /** The memory that is counted against it while its handler runs on. */
   declare heldBytes: number;
+  /** How many things it waits for that may take long, such as a user's answer. */
+  declare longWaits: number | undefined;
   declare private stopped: boolean | undefined;
   declare private listeners: (() => void)[] | undefined;
   declare private progressToken: RawJson | null | undefined;

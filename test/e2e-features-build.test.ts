@@ -14,7 +14,7 @@ describe("a tools-only app", () => {
     "tasks/get",
     "logging/setLevel",
   ];
-  const OTHER_MARKS = ["elicitation/create", "hmacSha256", "requestState", "/sse"];
+  const OTHER_MARKS = ["elicitation/create", "HmacSha256", "requestState", "/sse"];
 
   async function programOf(app: string, routes: string) {
     const entry = `import app from "${root}${app}"; import { serveHttp } from "${root}host-sim/start.ts";

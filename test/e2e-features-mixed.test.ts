@@ -10,14 +10,14 @@ import { MODERN, textOf } from "./support/peer";
 import { explaining } from "./support/recovery";
 import { times } from "./support/wire";
 
-const { maxBodyBytes, maxValues, maxTaskBytes } = limitsFor(64 * 1024);
 const STEPS = 300;
 
-async function mix(older: Client, modern: Client, seed: number): Promise<void> {
+async function mix(older: Client, modern: Client, seed: number, heapKb: number): Promise<void> {
+  const { maxBodyBytes, maxValues, maxTaskBytes } = limitsFor(heapKb * 1024);
   const numbers = fc.sample(fc.noBias(fc.nat()), { seed, numRuns: STEPS * 5 });
   const below = (limit: number) => numbers.pop()! % limit;
   const text = (bytes = (maxBodyBytes - 480) >> below(5)) => (below(2) ? "x".repeat(bytes) : "😀".repeat(bytes >> 2));
-  const members = () => Object.fromEntries(times((maxValues / 2 - 40) >> below(3), (at) => [`k${at}`, "v"]));
+  const members = () => Object.fromEntries(times(Math.max(1, maxValues / 2 - 40) >> below(3), (at) => [`k${at}`, "v"]));
   const pending: Pending[] = [];
   const tasks: string[] = [];
   const questions: string[] = [];
@@ -31,7 +31,8 @@ async function mix(older: Client, modern: Client, seed: number): Promise<void> {
     () => call(modern, "job_sized", { ms: below(100), text: "😀".repeat(20), n: below(maxTaskBytes >> 6) }),
     () => call(modern, "job_asking"),
     () => call(older, "measure", { ms: 50 }),
-    () => call(older, "survey"),
+    // Four questions at once take 11 KB, which no limit can fit into the smallest heap.
+    () => call(older, heapKb > 16 ? "survey" : "greet"),
     () => call(modern, "echo", { text: text() }),
     () => call(modern, "greet", { extra: members() }),
     () => call(modern, "greet", { text: text() }),
@@ -46,7 +47,7 @@ async function mix(older: Client, modern: Client, seed: number): Promise<void> {
     () => older.line.send({ jsonrpc: "2.0", id: questions.pop() ?? "none", result: accept({ name: text() }) }),
     () => pending.splice(0, 12).forEach(({ cancel }) => cancel()),
   ];
-  for (let step = 0; step < STEPS; step++) {
+  for (let step = 0; step < (STEPS * heapKb) / 64; step++) {
     steps[below(steps.length)]();
     await delay(3);
     for (const { id, method, result } of [...older.inbox.splice(0), ...modern.inbox.splice(0)]) {
@@ -57,15 +58,18 @@ async function mix(older: Client, modern: Client, seed: number): Promise<void> {
   }
 }
 
-for (const [transport, connect] of Object.entries({ http, stdio })) {
-  describe(`a mix of every feature over ${transport} on XS`, () => {
-    const bench = serving(connect, { app: `test/fixtures/features/apps/${connect === http ? "pressed" : "eager"}.ts` });
+const runs = Object.entries({ http, stdio }).flatMap((link) => [64, 32, 16].map((heapKb) => [...link, heapKb] as const));
+
+for (const [transport, connect, heapKb] of runs) {
+  describe(`a mix of every feature over ${transport} in ${heapKb} KB on XS`, () => {
+    const app = `test/fixtures/features/apps/${connect === http ? "pressed" : "eager"}.ts`;
+    const bench = serving(connect, { app, args: ["--heap", `${heapKb}k`] });
 
     it("aborts nothing, and the next call is served", async () => {
       const older = await bench.open(NEWEST_LEGACY, ASKABLE);
       const modern = await bench.open(MODERN, { ...ASKABLE, ...TASKS });
       await explaining(bench.link.sim, async () => {
-        await mix(older, modern, Number(process.env.MCP_XS_SEED ?? 1));
+        await mix(older, modern, Number(process.env.MCP_XS_SEED ?? 1), heapKb);
         bench.closeClients();
         const next = async () => (await bench.open(MODERN)).call("echo", { text: "next" });
         // It may be busy at first. Any other failure is final.

@@ -89,6 +89,7 @@ export const rows: Row[] = [
     goal: "10× on XS, 20× on Node",
     cells: { simulator: rate("simulator"), preloaded: rate("preloaded"), node: rate("node") },
   },
+  instructions("stranger", "Instructions: a first call with headers never seen", workloads.strangers, newConnection),
   instructions("legacy", "Instructions: a 2025-11-25 request", workloads.legacyEcho, keptAlive),
   instructions("alternating", "Instructions: `echo` and `add` in turn", workloads.alternating, keptAlive),
   instructions("add", "Instructions: `add`, with structured output", workloads.add, keptAlive),

@@ -8,6 +8,8 @@ export interface Call {
   tool: string;
   version: string;
   body: string;
+  /** Four characters of User-Agent. */
+  agent?: string;
   /** The text that the result's first content block must have. */
   expected: string;
 }
@@ -42,6 +44,8 @@ export const echo: Workload = (id) => {
   return echoOf(id, textOf(id, bytes - echoOf(id, "").body.length));
 };
 
+/** Each head differs from the last, so none is recognised. */
+export const strangers: Workload = (id) => ({ ...echo(id), agent: `${1000 + (id % 9000)}` });
 export const legacyEcho: Workload = (id) => echoOf(id, echo(id).expected, "2025-11-25");
 export const add: Workload = (id) => call(id, "add", { a: id, b: id % 97 }, `{"sum":${id + (id % 97)}}`);
 export const alternating: Workload = (id) => (id % 2 ? echo : add)(id);
@@ -50,7 +54,7 @@ export const longEcho: Workload = (id) => echoOf(id, textOf(id, 7 * 1024 + (id %
 export const nonAsciiEcho: Workload = (id) => echoOf(id, textOf(id, 20 + (id % 17), "grüße 温度 😀"));
 
 /** The whole HTTP request. For `echo` on a port of five digits, its head is 12 headers in 333 bytes. */
-export function httpRequest({ tool, version, body }: Call, port: number): string {
+export function httpRequest({ tool, version, body, agent = "node" }: Call, port: number): string {
   return [
     "POST /mcp HTTP/1.1",
     `host: 127.0.0.1:${port}`,
@@ -61,7 +65,7 @@ export function httpRequest({ tool, version, body }: Call, port: number): string
     ...(version === MODERN ? ["mcp-method: tools/call", `mcp-name: ${tool}`] : []),
     "accept-language: *",
     "sec-fetch-mode: cors",
-    "user-agent: node",
+    `user-agent: ${agent}`,
     "accept-encoding: gzip, deflate",
     `content-length: ${Buffer.byteLength(body)}`,
     "",

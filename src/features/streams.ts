@@ -8,9 +8,6 @@ import { elapsed } from "../transport";
 /** What a question takes while it waits: its promises, their closures and its record. */
 export const QUESTION_BYTES = 2048;
 
-/** The count is on the call, so that it goes with the call however that ends. */
-type WaitingCall = Request & { longWaits?: number };
-
 /**
  * Whether this much more can be held for long. A quarter of the memory stays free, or the very messages that end
  * such waits, answers and cancellations, would find no room.
@@ -52,12 +49,12 @@ export class Streams implements Service {
   }
 
   /** For a call that waits for a user or for long work. Throws if it would take the last socket. */
-  holdCall(call: WaitingCall): void {
+  holdCall(call: Request): void {
     this.takeSocket(call.channel.root);
     call.longWaits = (call.longWaits ?? 0) + 1;
   }
 
-  releaseCall(call: WaitingCall): void {
+  releaseCall(call: Request): void {
     call.longWaits!--;
   }
 
@@ -87,7 +84,7 @@ export class Streams implements Service {
 
   private sockets(): Set<Channel> {
     const sockets = new Set(this.held);
-    for (const call of (this.server.calls?.list ?? []) as WaitingCall[]) {
+    for (const call of this.server.calls?.list ?? []) {
       if (call.longWaits && !call.ended) sockets.add(call.channel.root);
     }
     for (const channel of sockets) if (channel.shared) sockets.delete(channel);

@@ -194,11 +194,14 @@ export abstract class RequestReader extends Responder {
   private hasRoomForHead(reader: HeadReader | undefined): boolean {
     const { limits, starved } = this.server;
     const { readBytes, maxHeldBytes, maxBodyBytes } = limits;
-    if (reader !== undefined) return this.hasRoom(reader.length >= readBytes ? maxHeldBytes >> 1 : readBytes * 7);
+    // When only long waits hold memory, it makes do with what they leave free, since this request may end one.
+    const tight = !this.hasRoom(readBytes * 7) && !this.transport.moving;
+    const small = tight ? maxHeldBytes >> 2 : readBytes * 7;
+    if (reader !== undefined) return this.hasRoom(reader.length >= readBytes ? maxHeldBytes >> 1 : small);
     // Uploads that wait each hold the piece that came with their head. Together they must leave room for one to go on.
     const parked = starved || this.waiting ? this.transport.parkedBytes() : 0;
     if (parked !== 0 && parked + roomForBody(maxBodyBytes, limits) > maxHeldBytes) return false;
-    return this.hasRoom(readBytes * 7);
+    return this.hasRoom(small);
   }
 
   /** Whether this much memory is free of other peers' claims. */

@@ -78,7 +78,7 @@ export class HttpTransport implements Transport {
       // The most overdue goes first, and its going may spare the others.
       let soonest: Connection | undefined;
       let least = Infinity;
-      const moving = this.connections.some((connection) => connection.moving);
+      const moving = this.moving;
       for (const connection of this.connections) {
         const left = connection.timeLeft(now, this.crowded, moving);
         if (left >= least) continue;
@@ -132,6 +132,11 @@ export class HttpTransport implements Transport {
     const { connections } = this;
     for (let at = connections.length - 1; at >= 0; at--) bytes += connections[at].repeated?.length ?? 0;
     return bytes <= this.server.limits.maxHeaderBytes * 0.75;
+  }
+
+  /** Whether some connection holds memory that it is on its way to freeing. */
+  get moving(): boolean {
+    return this.connections.some((connection) => connection.moving);
   }
 
   /** The memory held by connections that cannot go on until they get more. */

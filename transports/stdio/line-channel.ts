@@ -2,6 +2,7 @@ import Time from "time";
 import { receive, refuse } from "../../src/dispatch";
 import { encodeText } from "../../src/engine";
 import { tooLarge } from "../../src/errors";
+import { locate } from "../../src/json/locate";
 import { CALL_BYTES } from "../../src/limits";
 import { Request } from "../../src/request";
 import type { Server } from "../../src/server";
@@ -79,16 +80,18 @@ export class LineChannel extends StreamChannel {
   }
 
   /** A burst of slow calls waits its turn. Calls that do not end must not keep a cancellation from being read. */
-  private timeToWait({ start, end }: Line): number {
+  private timeToWait(line: Line): number {
     const { calls, limits } = this.server;
     if (
       calls === undefined ||
-      calls.hasRoom(CALL_BYTES * 2 + limits.readBytes + (end - start) * 2) ||
-      !calls.owes(this)
+      calls.hasRoom(CALL_BYTES * 2 + limits.readBytes + (line.end - line.start) * 2) ||
+      calls.owedTo(this).every((call) => call.longWaits)
     ) {
       this.waitingSince = undefined;
       return 0;
     }
+    // An answer or a notification may be what the calls wait for.
+    if (!locate(line, ["id"]) || !locate(line, ["method"])) return 0;
     const now = Time.ticks;
     this.server.starved = true;
     return limits.stallMs - elapsed((this.waitingSince ??= now), now);

@@ -1,5 +1,6 @@
 import type { Context } from "../../context";
-import { missingCapability } from "../../errors";
+import { missingCapability, outOfRoom } from "../../errors";
+import { CALL_BYTES } from "../../limits";
 import { handled, type Request } from "../../request";
 import { MODERN } from "../../versions";
 import { QUESTION_BYTES } from "../streams";
@@ -14,7 +15,9 @@ type AskingRequest = Request & { round?: Round; askedKeys?: Map<string, number> 
  * need and lacks, if there is one.
  */
 export function ask<Answer>(context: Context, question: Question, missing: string[] | undefined): Promise<Answer> {
-  const { server } = context as AskingRequest;
+  const { server, heldBytes } = context as AskingRequest;
+  // A call that has not yet returned its promise is about to be counted too.
+  if (!server.makeRoom(QUESTION_BYTES + (heldBytes ? 0 : CALL_BYTES))) return handled(Promise.reject(outOfRoom()));
   // More messages can be taken in before the job runs, and they must find this memory taken.
   server.hold(QUESTION_BYTES);
   // From a job of its own, since asking takes more of either stack than a handler may have left.

@@ -3,14 +3,13 @@
 import Time from "time";
 import { encodeBase64, encodeText, randomBytes } from "../../engine";
 import { invalidParams } from "../../errors";
-import { freezeGenerators } from "../../freeze";
 import type { OpenJson } from "../../json/read";
-import { jsonPieces } from "../../json/writer";
+import { JsonWriter } from "../../json/writer";
 import type { Request } from "../../request";
 import type { Server, Service } from "../../server";
 import { matchesToken } from "../../token";
 import { elapsed } from "../../transport";
-import { hmacSha256 } from "../hmac";
+import { HmacSha256 } from "../hmac";
 
 const MAC_CHARS = 44;
 
@@ -68,15 +67,14 @@ export class StateSigner implements Service {
   }
 
   private mac(request: Request, payload: string): string {
-    return encodeBase64(new Uint8Array(hmacSha256(this.key!, signedPieces(request, payload))));
+    const { method, channel, target, server } = request;
+    const subject = request.read("params", method === "resources/read" ? "uri" : "arguments");
+    const signed = [channel.caller, method, target?.key, sortNames(subject ?? new Map()), payload];
+    const writer = new JsonWriter(signed, server.limits.pieceChars);
+    const hmac = new HmacSha256(this.key!);
+    while (!writer.done) hmac.write(encodeText(writer.next()));
+    return encodeBase64(new Uint8Array(hmac.close()));
   }
-}
-
-function* signedPieces(request: Request, payload: string): Generator<ArrayBuffer> {
-  const { method, channel, target, server } = request;
-  const subject = method === "resources/read" ? request.read("params", "uri") : request.read("params", "arguments");
-  const signed = [channel.caller, method, target?.key, sortNames(subject ?? new Map()), payload];
-  for (const piece of jsonPieces(signed, server.limits.pieceChars)) yield encodeText(piece);
 }
 
 /** A client may write the same arguments in another order when it retries. */
@@ -95,5 +93,3 @@ function sortNames(root: OpenJson): OpenJson {
   }
   return root;
 }
-
-freezeGenerators(signedPieces);

@@ -28,7 +28,7 @@ export class ServerRequests implements Service {
 
   constructor(server: Server) {
     this.server = server;
-    server.onResponse = (response) => this.receive(response);
+    server.onResponse = (response, refusal) => this.receive(response, refusal);
   }
 
   ask(call: AskingCall, { method, params, read }: Question): Promise<unknown> {
@@ -49,11 +49,7 @@ export class ServerRequests implements Service {
   poll(): number {
     let next = Infinity;
     for (const call of this.calls()) {
-      const { inputEnded, drained, shared } = call.channel.root as {
-        inputEnded?: boolean;
-        drained?: boolean;
-        shared?: boolean;
-      };
+      const { inputEnded, drained, shared } = call.channel.root;
       if (!call.questions?.size || !shared) continue;
       if (inputEnded && drained) this.withdraw(call, "The client has left without answering");
       else next = this.server.limits.stallMs;
@@ -65,12 +61,13 @@ export class ServerRequests implements Service {
     return this.server.pendingCalls().list;
   }
 
-  private receive(response: Request): void {
+  private receive(response: Request, refusal: Error | undefined): void {
     const { server } = this;
     const id = response.identifier("id") ?? "";
     const call = this.calls().find(({ questions }) => questions?.has(id));
     if (call === undefined || call.channel.caller !== response.channel.caller) return;
     const { read, resolve, reject } = this.take(call, id);
+    if (refusal) return reject(new Error(`The answer could not be taken. ${refusal.message}`));
     try {
       const result = locate(response, ["result"]);
       if (result === undefined) throw new Error(`The client refused: ${describe(response.read("error", "message"))}`);
