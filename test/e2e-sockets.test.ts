@@ -45,7 +45,8 @@ for (const engine of engines) {
         ];
         for (let at = 0; at < 8; at++) await open(starts[at % 4]);
         await assertServed("y".repeat(8000));
-        assert.equal((await wires[3].response()).status, 408);
+        // The memory of either large upload is enough.
+        assert.equal((await Promise.any([wires[3].response(), wires[7].response()])).status, 408);
       });
 
       it("serves a burst of slow calls on more connections than it has", async () => {

@@ -74,20 +74,19 @@ export class HttpTransport implements Transport {
     const waitedMs = ({ waiting, began }: Connection): number => (waiting ? elapsed(began, now) : -1);
     for (const connection of [...this.connections].sort((a, b) => waitedMs(b) - waitedMs(a))) connection.poll();
     this.breakDeadlock();
-    for (;;) {
-      // The most overdue goes first, and its going may spare the others.
-      let soonest: Connection | undefined;
-      let least = Infinity;
-      const moving = this.moving;
-      for (const connection of this.connections) {
-        const left = connection.timeLeft(now, this.crowded, moving);
-        if (left >= least) continue;
-        soonest = connection;
-        least = left;
-      }
-      if (least > 0) return Math.min(least, this.accept() ? 0 : Infinity);
-      soonest!.expire();
+    const { crowded, moving } = this;
+    let soonest: Connection | undefined;
+    let least = Infinity;
+    for (const connection of this.connections) {
+      const left = connection.timeLeft(now, crowded, moving);
+      if (left >= least) continue;
+      soonest = connection;
+      least = left;
     }
+    if (least > 0) return this.accept() ? 0 : least;
+    // Only the most overdue goes, since the socket and memory that it frees may spare the others.
+    soonest!.expire();
+    return 0;
   }
 
   send(channel: Channel, text: string, more: boolean, status: number): boolean {
