@@ -10,13 +10,17 @@ function cacheRoot(): string {
   return resolve(MCP_XS_CACHE || join(XDG_CACHE_HOME || join(homedir(), ".cache"), "mcp-xs"));
 }
 
+/** The place in the cache for what is made from `inputs`. */
+export function cachePath(name: string, inputs: string[]): string {
+  return join(cacheRoot(), `${name}-${createHash("sha256").update(JSON.stringify(inputs)).digest("hex").slice(0, 16)}`);
+}
+
 /**
  * The folder that `make` fills from `inputs`, made only if it is not there yet. It appears whole or not at all, so runs
  * that race, or are interrupted, do each other no harm.
  */
 export async function cached(name: string, inputs: string[], make: (folder: string) => Promise<void>): Promise<string> {
-  const hash = createHash("sha256").update(JSON.stringify(inputs)).digest("hex").slice(0, 16);
-  const folder = join(cacheRoot(), `${name}-${hash}`);
+  const folder = cachePath(name, inputs);
   if (existsSync(folder)) return folder;
   const draft = await mkdir(cacheRoot(), { recursive: true })
     .then(() => mkdtemp(`${folder}.draft-`))

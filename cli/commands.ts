@@ -15,13 +15,51 @@ export function initCommand(): Command {
     .action(async (folder, options) => (await import("./init")).init(folder, { ...options, board: options.board?.name }));
 }
 
-function clientCommand(name: string, description: string): Command {
-  return new Command(name)
-    .description(description)
-    .option("--json", "print the result as JSON")
+function portOption(): Option {
+  return new Option("--port <path>", "the board's serial port (default: UPLOAD_PORT, or the only board's)");
+}
+
+export function boardCommands(): Command[] {
+  const load = (): Promise<typeof import("./firmware/commands")> => import("./firmware/commands");
+  const withBoard = (name: string, description: string): Command =>
+    new Command(name).description(description).addOption(boardOption());
+  const APP = "a module whose default export is defineServer({ … }) (default: the project's)";
+  return [
+    withBoard("build", "build the firmware, with the Moddable SDK and ESP-IDF")
+      .argument("[app.ts]", APP)
+      .option("--link-only", "stop when the JavaScript is linked; needs no ESP-IDF, settings or secrets")
+      .action(async (app, options) => (await load()).build(app, options)),
+    withBoard("flash", "build, put the firmware on the board, and follow its log")
+      .argument("[app.ts]", APP)
+      .addOption(portOption())
+      .addOption(baudOption())
+      .option("--no-logs", "stop when the board is flashed")
+      .action(async (app, options) => (await load()).flash(app, options)),
+    new Command("logs")
+      .description("follow a board's log")
+      .addOption(portOption())
+      .addOption(baudOption())
+      .option("--reset", "restart the board first, so that it says its address again")
+      .action(async (options) => (await load()).logs(options)),
+    withBoard("doctor", "say what is missing for sim, build and flash, and how to get it")
+      .addOption(portOption())
+      .action(async (options) => (await import("./doctor")).doctor(options)),
+    withAccess(withBoard("selftest", "replace the board's firmware with the demo, and check that all of it works"))
+      .argument("[target]", "a URL or a serial port that serves the demo already; then nothing is flashed")
+      .addOption(portOption())
+      .action(async (target, options) => (await import("./self-test")).selfTest(target, options)),
+  ];
+}
+
+function withAccess(command: Command): Command {
+  return command
     .option("--with-token", "send the token in .env, although the URL is not the project's device")
     .addOption(new Option("--token <token>", "send this bearer token").conflicts("withToken"))
     .addOption(baudOption());
+}
+
+function clientCommand(name: string, description: string): Command {
+  return withAccess(new Command(name).description(description).option("--json", "print the result as JSON"));
 }
 
 export function clientCommands(): Command[] {

@@ -1,12 +1,12 @@
 import { Command } from "commander";
-import { clientCommands, initCommand } from "./commands";
+import { boardCommands, clientCommands, initCommand } from "./commands";
 import { UserError } from "./errors";
 import { readPackageJson } from "./package";
 import { simCommand } from "./sim";
 
 const { description, version } = readPackageJson<{ description: string; version: string }>("package.json");
 const program = new Command("mcp-xs").description(description).version(version).enablePositionalOptions();
-for (const command of [initCommand(), simCommand(), ...clientCommands()]) program.addCommand(command);
+for (const command of [initCommand(), simCommand(), ...boardCommands(), ...clientCommands()]) program.addCommand(command);
 
 try {
   await program.parseAsync();

@@ -21,7 +21,7 @@ const FLAGS = ["-std=gnu11", "-O2", "-fno-strict-aliasing", ...DEFINES];
 const WITHOUT_C = "Run with --engine node, which needs no C compiler";
 
 const hostPath = (...parts: string[]): string => packagePath("host-sim", "xs", ...parts);
-const compiler = (): string[] => (process.env.CC || "cc").trim().split(/\s+/);
+export const compiler = (): string[] => (process.env.CC || "cc").trim().split(/\s+/);
 
 function filesIn(folder: string, extension: string): string[] {
   return readdirSync(folder)

@@ -79,7 +79,8 @@ export function readSecrets(file: string): Secrets {
 
 /** A line that `readSecrets` reads back as `value`. */
 export function secretLine(key: string, value: string): string {
-  const written = [`'${value}'`, `"${value}"`, `\`${value}\``].find((candidate) => !ambiguityIn(candidate));
+  const candidates = ["'", '"', "`"].map((quote) => `${quote}${value}${quote}`);
+  const written = candidates.find((candidate) => !ambiguityIn(candidate) && valueOf(candidate) === value);
   const fault = written === undefined ? "has every kind of quote, which .env cannot hold" : faultIn(key, value);
   if (fault) throw new UserError(`${key} ${fault}.`);
   return `${key}=${written}`;

@@ -3,7 +3,7 @@ import { execSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { availableParallelism, cpus, machine, type } from "node:os";
 import { packagePath, readPackageJson } from "../../cli/package";
-import { sdkPath } from "../sdk/sdk";
+import { sdkPath } from "../../cli/firmware/sdk";
 import { type Build, BUILDS, type Row } from "./rows";
 
 export type Figures = Map<Row, Partial<Record<Build, string>>>;

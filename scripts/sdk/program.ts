@@ -5,9 +5,9 @@ import { availableParallelism } from "node:os";
 import { basename, join } from "node:path";
 import { cached } from "../../cli/cache";
 import { packagePath } from "../../cli/package";
-import { link } from "./link";
-import { bundleMain, writeManifest, writeProject } from "./project";
-import { runTool, sdkPath } from "./sdk";
+import { link } from "../../cli/firmware/link";
+import { bundleMain, writeManifest, writeProject } from "../../cli/firmware/project";
+import { runTool, sdkPath } from "../../cli/firmware/sdk";
 
 export type WordBits = 32 | 64;
 

@@ -3,7 +3,7 @@
 import { resolve } from "node:path";
 import { simCommand } from "../../cli/sim";
 import { buildProgram } from "./program";
-import { runScript } from "./sdk";
+import { runScript } from "./run-script";
 
 const command = simCommand().hook("preAction", async () => {
   const { MCP_XS_PRELOADED, MCP_XS_DEMO, MCP_XS_HOST_WRAPPER = "" } = process.env;

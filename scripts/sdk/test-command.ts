@@ -2,7 +2,7 @@
 import { spawnSync } from "node:child_process";
 import { packagePath } from "../../cli/package";
 import { buildProgram } from "./program";
-import { runScript } from "./sdk";
+import { runScript } from "./run-script";
 
 await runScript(async () => {
   // A test's time includes building its app.

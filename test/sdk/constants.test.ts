@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { restoreConstants } from "../../scripts/sdk/constants";
+import { restoreConstants } from "../../cli/firmware/constants";
 
 describe("a bundle's top-level variables", () => {
   it("become constants if they get a value once", () => {

@@ -4,9 +4,9 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { publicModules } from "../../cli/package";
-import { link } from "../../scripts/sdk/link";
-import { bundleMain, writeManifest, writeProject } from "../../scripts/sdk/project";
-import { runTool, sdkPath } from "../../scripts/sdk/sdk";
+import { link } from "../../cli/firmware/link";
+import { bundleMain, writeManifest, writeProject } from "../../cli/firmware/project";
+import { runTool, sdkPath } from "../../cli/firmware/sdk";
 import { root } from "../support/sim";
 
 const platform = "esp32/nodemcu";

@@ -1,0 +1,65 @@
+// The JavaScript that starts a board, written from a project's settings.
+import type { Board } from "../../boards/catalog/index";
+import { UserError } from "../errors";
+import { checkEnvUntracked, type Project } from "../project/project";
+import type { Secrets } from "../project/secrets";
+import type { ProjectSettings } from "../project/settings";
+
+/** A module apart from the bundle, so that no bundler's message or temporary file can hold a secret. */
+export const SECRETS_MODULE = "mcp-xs/secrets";
+
+/** What the settings say about a firmware. */
+export type FirmwareSettings = Pick<ProjectSettings, "app" | "transports" | "manifests"> &
+  Partial<Pick<ProjectSettings, "name" | "limits" | "allowAnyoneWithoutToken">>;
+
+const literal = (value: unknown): string => JSON.stringify(value) ?? "undefined";
+
+/** The entry of the bundle. It imports only the transports that the settings name. */
+export function mainModule(settings: FirmwareSettings, { heapBytes }: Board): string {
+  const { app, name, limits, allowAnyoneWithoutToken, transports } = settings;
+  const { http, serial } = transports;
+  const { sse, ...httpOptions } = http ?? {};
+  const opened = [
+    http && `http({ ...${literal(httpOptions)}, routes: ${sse ? "sse" : "undefined"} })`,
+    serial && `serial(${literal(serial)})`,
+  ];
+  const network = http && `wifi({ ssid: secrets.ssid, password: secrets.password, port: ${literal(http.port)} })`;
+  return `
+    import app from ${literal(app)};
+    import { http } from "mcp-xs/http";
+    import secrets from "${SECRETS_MODULE}";
+    import { serial } from "mcp-xs/serial";
+    import { sse } from "mcp-xs/sse";
+    import { startBoard } from "mcp-xs/start";
+    import { wifi } from "mcp-xs/wifi";
+
+    if (!Array.isArray(app?.extensions)) throw new Error("the app's default export must be made by defineServer");
+
+    export default function main() {
+      startBoard(app, {
+        ...${literal({ name, heapBytes, limits, allowAnyoneWithoutToken })},
+        transports: [${opened.filter(Boolean).join(", ")}],
+        token: secrets.token,
+        network: ${network},
+      });
+    }`;
+}
+
+export function secretsModule(secrets: Secrets): string {
+  return `export default Object.freeze(${literal(secrets)});\n`;
+}
+
+/** The secrets that a project's firmware needs, and no others. Throws, with the remedy, if one is missing. */
+export async function secretsFor(project: Project): Promise<Secrets> {
+  const { transports, allowAnyoneWithoutToken } = project.settings;
+  if (!transports.http) return {};
+  checkEnvUntracked(project.folder);
+  const { ssid, password = "", token } = await project.secrets();
+  if (!ssid) throw new UserError("there is no WIFI_SSID in .env. Put your network's name and WIFI_PASSWORD there.");
+  if (allowAnyoneWithoutToken) return { ssid, password };
+  if (token) return { ssid, password, token };
+  throw new UserError(
+    'there is no MCP_XS_TOKEN in .env. "npx mcp-xs init --yes" adds one, and changes nothing else. ' +
+      'To serve anyone in the network instead, put "allowAnyoneWithoutToken: true" in the settings.',
+  );
+}
