@@ -58,6 +58,9 @@ export function encodeText(text: string): ArrayBuffer {
   return ArrayBuffer.fromString(text);
 }
 
+/** The UTF-8 of a text that is about to be written. Another engine may give a view of a buffer that it shares. */
+export const encodeOutput: (text: string) => ArrayBuffer | Uint8Array = encodeText;
+
 /**
  * Parses JSON without making a property of any name outside `names`, because XS keeps every property name for good.
  * Another engine may keep the other names, so callers read only those that they list.

@@ -1,5 +1,5 @@
 import { Channel } from "../src/channel";
-import { encodeText } from "../src/engine";
+import { encodeOutput } from "../src/engine";
 import type { Server } from "../src/server";
 import type { Transport } from "../src/transport";
 
@@ -48,10 +48,10 @@ export abstract class StreamChannel extends Channel {
   }
 
   protected writeText(text: string): void {
-    return this.write(encodeText(text));
+    return this.write(encodeOutput(text));
   }
 
-  protected write(buffer: ArrayBuffer, size = buffer.byteLength): void {
+  protected write(buffer: ArrayBuffer | Uint8Array, size = buffer.byteLength): void {
     if (this.unsent === undefined && size <= this.writable) {
       this.writable -= size;
       return this.put(buffer);

@@ -36,6 +36,11 @@ export function encodeText(text: string): ArrayBuffer {
   return bytes.buffer as ArrayBuffer;
 }
 
+/** The UTF-8 of a text that is about to be written, from Node's pool. */
+export function encodeOutput(text: string): ArrayBuffer | Uint8Array {
+  return Buffer.from(text);
+}
+
 /** Parses JSON. Node collects property names, so it needs no list of them. */
 export const parseNames: (text: string, names: readonly string[]) => unknown = (text) => JSON.parse(text);
 

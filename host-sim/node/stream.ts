@@ -4,6 +4,8 @@ import type { Readable, Writable } from "node:stream";
 /** The ESP32's receive window and send buffer. */
 const STREAM_BYTES = 8192;
 
+const NOTHING = Buffer.alloc(0);
+
 type Bytes = ArrayBufferLike | ArrayBufferView;
 
 export interface Callbacks {
@@ -40,6 +42,8 @@ export class Stream {
   #drained = false;
   #endTold = false;
   #posted = false;
+  #delivering = false;
+  #receiving = false;
   /** Written in this turn. */
   #output: Buffer[] = [];
   /** Written, and not yet taken by the kernel. */
@@ -72,7 +76,7 @@ export class Stream {
 
   announceRoom(): void {
     this.#drained = true;
-    this.#post();
+    if (!this.#receiving) this.#post();
   }
 
   read(wanted: number | Bytes = this.unread): ArrayBuffer | number | undefined {
@@ -95,7 +99,7 @@ export class Stream {
     copy.set(view);
     this.#output.push(copy);
     this.#unsent += copy.length;
-    this.#post();
+    if (!this.#delivering) this.#post();
     return room - copy.length;
   }
 
@@ -122,7 +126,11 @@ export class Stream {
   #receive(chunk: Buffer): void {
     this.#arrived ||= this.unread < STREAM_BYTES;
     this.#input = this.#input === undefined ? chunk : Buffer.concat([this.#input, chunk]);
+    // A second turn tells of the room that the first one's reply has left, which saves a turn of Node's loop.
+    this.#receiving = true;
     this.#deliver();
+    this.#receiving = false;
+    if (this.#drained) this.#deliver();
     if (this.unread === STREAM_BYTES) this.source.pause();
   }
 
@@ -137,12 +145,14 @@ export class Stream {
     const arrived = this.#arrived;
     const drained = this.#drained && (this.writableAfterEnd || !this.ended);
     this.#arrived = this.#drained = false;
+    this.#delivering = true;
     if (arrived && this.unread > 0) this.#callbacks.onReadable?.call(this.#owner, this.unread);
     if (drained) this.#callbacks.onWritable?.call(this.#owner, STREAM_BYTES - this.#unsent);
     if (this.ended && this.unread === 0 && !this.#endTold && this.#callbacks.onEnd) {
       this.#endTold = true;
       this.#callbacks.onEnd.call(this.#owner);
     }
+    this.#delivering = false;
     this.#flush();
   }
 
@@ -151,9 +161,14 @@ export class Stream {
     if (output.length === 0) return;
     this.#output = [];
     const bytes = output.length === 1 ? output[0] : Buffer.concat(output);
-    this.sink.write(bytes, () => {
-      this.#unsent -= bytes.length;
-      this.announceRoom();
-    });
+    // The kernel nearly always takes it at once, and a write with a callback costs a tick.
+    this.sink.write(bytes);
+    if (this.sink.writableLength === 0) this.#sent(bytes.length);
+    else this.sink.write(NOTHING, () => this.#sent(bytes.length));
+  }
+
+  #sent(count: number): void {
+    this.#unsent -= count;
+    this.announceRoom();
   }
 }

@@ -1,4 +1,4 @@
-import { encodeText } from "../../src/engine";
+import { encodeOutput } from "../../src/engine";
 import type { Server } from "../../src/server";
 import { ACCEPTED, EVENT, type Transport } from "../../src/transport";
 import { StreamChannel } from "../stream-channel";
@@ -42,7 +42,7 @@ export abstract class Responder extends StreamChannel {
       // Most replies are ASCII, and then one conversion does for head and body.
       const length = text.length;
       const digits = "" + length;
-      const bytes = encodeText(start.concat(digits, "\r\n\r\n", text));
+      const bytes = encodeOutput(start.concat(digits, "\r\n\r\n", text));
       const size = bytes.byteLength;
       const bodyBytes = size - start.length - digits.length - 4;
       if (bodyBytes === length) this.write(bytes, size);
@@ -97,7 +97,7 @@ export abstract class Responder extends StreamChannel {
       if (text !== "") this.writeText(text);
     } else if (text !== "") {
       // Three writes, because joining them would be one more copy of the piece.
-      const data = encodeText(text);
+      const data = encodeOutput(text);
       this.writeText(`${data.byteLength.toString(16)}\r\n`);
       this.write(data);
       this.writeText(`\r\n${after}`);
