@@ -1,0 +1,113 @@
+// The smallest app that has each feature, the requests that use it, and what it may cost.
+
+export interface Sizes {
+  /** The minified bundle. It needs no SDK, and grows as flash does. */
+  script: number;
+  /** Live heap once the feature has been used and its clients have gone. */
+  ram: number;
+}
+
+export interface Feature {
+  title: string;
+  imports?: string;
+  /** More members for `defineServer`, and more tools. */
+  members?: string;
+  tools?: string;
+  sse?: boolean;
+  /** 2026 requests, as method and params. Each must succeed. */
+  uses?: [string, Record<string, unknown>][];
+  /** For the first feature in all, and for the others beyond the first. */
+  budget: Sizes;
+}
+
+const callOwn: Feature["uses"] = [["tools/call", { name: "own", arguments: { text: "abc" } }]];
+const ownTool = (members: string): string => `tool({ name: "own", ${members} })`;
+const withSchema = (text: string): string =>
+  ownTool(`inputSchema: { type: "object", properties: { text: ${text} } }, run: () => ""`);
+
+export const features: Feature[] = [
+  { title: "One tool over HTTP", budget: { script: 72_000, ram: 2_500 } },
+  {
+    title: "An async tool with progress",
+    tools: ownTool('async run(_, context) { await context.sleep(1); context.progress(1); return ""; }'),
+    uses: callOwn,
+    budget: { script: 500, ram: 400 },
+  },
+  {
+    title: "`resource`",
+    imports: 'import { resource } from "mcp-xs";',
+    members: 'resources: [resource({ uri: "a://b", name: "b", read: () => "" })]',
+    uses: [["resources/read", { uri: "a://b" }]],
+    budget: { script: 6_000, ram: 100 },
+  },
+  {
+    title: "`resourceTemplate`, with completion",
+    imports: 'import { resourceTemplate } from "mcp-xs";',
+    members: 'resources: [resourceTemplate({ uriTemplate: "a://{b}", name: "b", complete: { b: [] }, read: () => "" })]',
+    uses: [["resources/read", { uri: "a://b" }]],
+    budget: { script: 8_000, ram: 100 },
+  },
+  {
+    title: "`prompt`",
+    imports: 'import { prompt } from "mcp-xs";',
+    members: 'prompts: [prompt({ name: "p", get: () => "" })]',
+    uses: [["prompts/get", { name: "p" }]],
+    budget: { script: 4_000, ram: 100 },
+  },
+  {
+    title: "`mcp-xs/changes`",
+    imports: 'import { changes } from "mcp-xs/changes";',
+    members: "extensions: [changes]",
+    tools: ownTool('run: (_, { server }) => server.resourceUpdated("a://b")'),
+    uses: callOwn,
+    budget: { script: 10_000, ram: 800 },
+  },
+  {
+    title: "`mcp-xs/logging`",
+    imports: 'import { log, logging } from "mcp-xs/logging";',
+    members: "extensions: [logging]",
+    tools: ownTool('run: (_, context) => log(context, "info", "")'),
+    uses: callOwn,
+    budget: { script: 2_000, ram: 100 },
+  },
+  {
+    title: "`mcp-xs/ask`, with a form",
+    imports: `import { elicit, form } from "mcp-xs/ask";
+      const question = form({ name: "q", requestedSchema: { type: "object", properties: {} } });`,
+    tools: ownTool("run: (_, context) => elicit(context, question)"),
+    uses: callOwn,
+    budget: { script: 12_000, ram: 800 },
+  },
+  {
+    title: "`mcp-xs/tasks`, holding one result",
+    imports: 'import { startTask, tasks } from "mcp-xs/tasks";',
+    members: "extensions: [tasks]",
+    tools: ownTool('run(_, context) { startTask(context); return ""; }'),
+    uses: callOwn,
+    budget: { script: 9_000, ram: 1_200 },
+  },
+  { title: "`mcp-xs/sse`", sse: true, budget: { script: 3_500, ram: 100 } },
+  {
+    title: "A schema with a `pattern`",
+    tools: withSchema('{ type: "string", pattern: "^[a-z]+$" }'),
+    uses: callOwn,
+    budget: { script: 1_500, ram: 100 },
+  },
+  {
+    title: "A schema with `anyOf` and `enum`",
+    tools: withSchema('{ anyOf: [{ enum: ["abc"] }, { type: "null" }] }'),
+    uses: callOwn,
+    budget: { script: 2_000, ram: 100 },
+  },
+];
+
+export function sourceOf({ imports = "", members = "", tools = "" }: Feature): string {
+  return `import { defineServer, tool } from "mcp-xs";
+    ${imports}
+    const echo = tool({
+      name: "echo",
+      inputSchema: { type: "object", properties: { text: { type: "string" } }, required: ["text"] },
+      run: ({ text }) => text,
+    });
+    export default defineServer({ name: "sizes", version: "1.0.0", tools: [echo, ${tools}], ${members} });`;
+}
