@@ -4,6 +4,10 @@ import { encodeBase64 } from "../engine";
 /** Binary data. It is sent as base64. */
 export type Bytes = ArrayBuffer | Uint8Array;
 
+// In pieces. No peer can send a text this long, and a reply that holds one is counted as holding a block too.
+const VERY_LONG = 64;
+const BLOCK_PIECES = 8;
+
 const FINISHED = Object.freeze({ done: true, value: undefined } as const);
 
 /**
@@ -28,6 +32,11 @@ export class StringPieces implements Iterator<string, undefined> {
     this.escaped = escaped;
     this.source = isStream(value) ? value : undefined;
     this.take(this.source ? "" : value);
+    // Each cut costs XS time in proportion to the whole text, so a very long one is cut into blocks first.
+    if (typeof value === "string" && escaped && this.length > size * VERY_LONG) {
+      this.source = new StringPieces(value, size * BLOCK_PIECES, false);
+      this.take("");
+    }
   }
 
   next(): IteratorResult<string, undefined> {
