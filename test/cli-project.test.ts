@@ -37,6 +37,7 @@ describe(".env", () => {
     ['WIFI_PASSWORD="hunter22\nWIFI_SSID="a"', /line 1: .*does not close/],
     ["WIFI_PASSWORD='hunter's'", /line 1: .*other kind/],
     ["WIFI_PASSWORD=“hunter22”", /line 1: .*curly/],
+    ["WIFI_PASSWORD=hunter\u00a022", /line 1: .*no-break space/],
     ["WIFI_PASSWORD=\nhunter22", /line 2: this is not KEY=value/],
     ["WIFI_PASSWORD=hunter22\nWIFI_PASSWORD=hunter23", /line 2: .*twice/],
     ["WIFI_PASWORD=hunter22", /line 1: unknown key WIFI_PASWORD. Did you mean WIFI_PASSWORD/],
@@ -54,6 +55,8 @@ describe(".env", () => {
       assert.throws(() => read(text), ({ message }) => !message.includes("hunter"));
     });
   }
+
+  it("reads a comment after the token", () => assert.equal(read("MCP_XS_TOKEN=a#b # new").token, "a#b"));
 
   it("reads back any password that init writes", () => {
     const password = fc.string({ unit: fc.constantFrom(..."a#$= \\n'\"é"), maxLength: 12 });
@@ -77,7 +80,7 @@ describe("the settings", () => {
   it("take transports by name or with options", () => {
     assert.deepEqual(read(`${BASE}transports: [http, serial]`).transports, { http: { port: 80 }, serial: {} });
     assert.deepEqual(read(`${BASE}transports:\n  serial:\n`).transports, { serial: {} });
-    assert.deepEqual(read(`${BASE}transports:\n  http: { port: 81 } # x`).transports, { http: { port: 81 } });
+    assert.deepEqual(read(`${BASE}transports:\n  http: { port: "81" } # x`).transports, { http: { port: 81 } });
   });
 
   const mistakes: [string, RegExp][] = [
@@ -95,6 +98,8 @@ describe("the settings", () => {
     [BASE.replace("fan", "my fan"), /line 2: name .*NAME.local/],
     [BASE.replace("c3", "c9"), /line 3: .*esp32s3/],
     ["", /needs a line such as "version: 1"/],
+    [BASE.replace("name: ", "name:\u00a0"), /line 2: .*no-break space/],
+    [BASE.replace("fan", ""), /line 2: name has no value/],
     ["name=fan", /key: value/],
   ];
   for (const [text, message] of mistakes) it(`explain ${message}`, () => assert.throws(() => read(text), message));

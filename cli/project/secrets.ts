@@ -24,6 +24,7 @@ function ambiguityIn(written: string): string | undefined {
   if (quote) return undefined;
   if (/^["'`]/.test(written)) return `has a quote that does not close at the end of the value. ${USE_QUOTES}`;
   if (/^[“”„‘’].*[“”‘’]$/.test(written)) return `is in curly quotes. ${USE_QUOTES}`;
+  if (written.includes("\u00a0")) return `has a no-break space. Type it again as a space, or if it is meant: ${USE_QUOTES}`;
   if (/(^|\s)#/.test(written)) return `has a # that may start a comment. ${USE_QUOTES}, and any comment after them`;
   return undefined;
 }
@@ -57,12 +58,14 @@ export function readSecrets(file: string): Secrets {
     const line = text.trim();
     if (line === "" || line.startsWith("#")) continue;
     const place = `${file}, line ${index + 1}`;
-    const [, key, written] = ASSIGNMENT.exec(line) ?? [];
+    const [, key, rest] = ASSIGNMENT.exec(line) ?? [];
     if (key === undefined) throw new UserError(`${place}: this is not KEY=value. Mend it, or start it with #.`);
     if (!KEYS.includes(key)) {
       others.push({ key, place });
       continue;
     }
+    // A token has no spaces, so after one a # can only start a comment.
+    const written = key === SECRET_KEYS.token ? rest.replace(/\s+#.*/, "") : rest;
     const value = valueOf(written);
     const repeated = values.get(key) && values.get(key) !== value ? "is set twice. Keep one of the lines" : undefined;
     const fault = ambiguityIn(written) ?? faultIn(key, value) ?? repeated;

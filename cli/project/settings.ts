@@ -22,9 +22,15 @@ function unknownKey(key: string, known: string[]): string {
   return `unknown key "${key}". ${isSecret ? "Wi-Fi and the token belong in .env." : suggest(key, known, "keys here")}`;
 }
 
-const whole = (most: number): z.ZodInt => z.int(`must be a whole number from 1 to ${most}`).min(1).max(most);
+function whole(most: number): z.ZodType<number> {
+  const number = z.int(`must be a whole number from 1 to ${most}`).min(1).max(most);
+  return z.preprocess((value) => (typeof value === "string" && /^\d+$/.test(value) ? Number(value) : value), number);
+}
+
 const flag = z.boolean("must be true or false");
-const text = z.string("must be text. If it is, put it in quotes").min(1, "must not be empty");
+const text = z
+  .string({ error: ({ input }) => (input === null ? "has no value" : "must be text. If it is, put it in quotes") })
+  .min(1, "has no value");
 const texts = z.preprocess((value) => (value === null ? [] : typeof value === "string" ? [value] : value), z.array(text, "must be a list"));
 
 const board = text.check(({ value, issues }) => {
@@ -71,6 +77,10 @@ function offsetOf(document: Document, path: PropertyKey[]): number | undefined {
 
 /** Reads and checks the settings. `file` is for the messages, which name the line of each mistake. */
 export function parseSettings(source: string, file: string): ProjectSettings {
+  const pasted = source.split("\n").findIndex((line) => /^(```|[^#"']*\u00a0)/.test(line));
+  if (pasted >= 0) {
+    throw new UserError(`${file}, line ${pasted + 1}: pasting has left a no-break space or \`\`\` here. Type it again.`);
+  }
   const lineCounter = new LineCounter();
   const document = parseDocument(source, { lineCounter, prettyErrors: false });
   const at = (offset?: number): string => (offset === undefined ? file : `${file}, line ${lineCounter.linePos(offset).line}`);

@@ -80,7 +80,7 @@ export async function followLog(path: string, options: LogOptions): Promise<void
 
 /** How to use a board that serves at `url`. The token is referred to, never shown. */
 export function adviceFor({ settings }: Project, url: string, namedUrl: string | undefined): string {
-  const add = `claude mcp add --transport http ${shellWord(settings.name)} ${shellWord(url)}`;
+  const add = `claude mcp add --transport http ${shellWord(settings.name)} ${shellWord(namedUrl ?? url)}`;
   const lines = settings.allowAnyoneWithoutToken
     ? [add]
     : [
@@ -91,7 +91,7 @@ export function adviceFor({ settings }: Project, url: string, namedUrl: string |
 ${settings.name} is at ${url}${namedUrl ? ` and ${namedUrl}` : ""}
 Try it:
   npx mcp-xs tools
-Add it to Claude Code:
+Add it to Claude Code${namedUrl ? " (by its address, if your system does not resolve .local names)" : ""}:
   ${lines.join("\n  ")}
 `;
 }
