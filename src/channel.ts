@@ -2,6 +2,7 @@ import { describe, toRpcError, type RpcError } from "./errors";
 import { weigh } from "./json/weigh";
 import { JsonWriter, RawJson } from "./json/writer";
 import { STREAM_BYTES } from "./limits";
+import type { Request } from "./request";
 import type { Server } from "./server";
 import { EVENT, type Mirror, type Transport } from "./transport";
 
@@ -36,6 +37,8 @@ export abstract class Channel {
   mirror: Mirror | undefined;
   /** Set when the peer can take nothing but the reply. */
   declare replyOnly: boolean | undefined;
+  /** The most bytes of entries in a page of a list, on a transport whose messages have to be small. */
+  declare pageBytes: number | undefined;
   /** Set when every exchange of a client shares this channel. */
   declare shared: boolean | undefined;
   /** Set while the transport wants nothing more. */
@@ -67,6 +70,9 @@ export abstract class Channel {
   get drained(): boolean {
     return false;
   }
+
+  /** Sets `caller` from a parsed message, on a transport that has no header for a credential. Throws to refuse it. */
+  identify?(message: Request, text: string): void;
 
   /** Takes the progress of a call in place of a notification. */
   onProgress?(progress: number, total: number | undefined, message: string | undefined): void;

@@ -45,6 +45,8 @@ const BATCH = 3;
 /** Fills in the request. A function of its own, so that nothing holds the first parse while the handler runs. */
 function readEnvelope(request: Request): number {
   const message = request.parse() as Fields | null;
+  const channel = request.channel;
+  if (channel.caller === undefined) channel.identify!(request, request.text!);
   if (message?.jsonrpc !== "2.0") {
     if (Array.isArray(message)) return BATCH;
     throw invalidRequest('a message must be an object with "jsonrpc": "2.0"');
@@ -52,7 +54,7 @@ function readEnvelope(request: Request): number {
   const id = message.id;
   const method = message.method;
   const params = message.params;
-  const session = request.channel.session;
+  const session = channel.session;
   if (session !== undefined) request.session = session;
   if (typeof method !== "string") {
     if (method === undefined && (request.has("result") || request.has("error"))) return RESPONSE;

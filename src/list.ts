@@ -41,12 +41,13 @@ export function listResult(request: Request, list: string): Fields {
     throw invalidParams("the cursor is not one of this list's. List again without it.");
   }
   let nextCursor: string | undefined;
-  if (limits.maxPageBytes < Infinity) {
+  const pageBytes = Math.min(limits.maxPageBytes, request.channel.root.pageBytes ?? Infinity);
+  if (pageBytes < Infinity) {
     let bytes = 0;
     for (const entry of page(catalog.entries(list), cursor, undefined)) {
       const first = bytes === 0;
       bytes += encodeText(entry.listing).byteLength + 1;
-      if (first || bytes <= limits.maxPageBytes) continue;
+      if (first || bytes <= pageBytes) continue;
       nextCursor = entry.key;
       break;
     }

@@ -32,7 +32,7 @@ export abstract class Message implements Span {
   /** About how many JSON values have been made of it. */
   declare values: number;
   declare params: Fields | undefined;
-  declare protected text: string | undefined;
+  declare text: string | undefined;
   declare protected names: readonly string[] | undefined;
 
   /** About what the values taken from it hold. */
