@@ -1,12 +1,14 @@
 import { Command } from "commander";
 import { boardCommands, clientCommands, initCommand } from "./commands";
 import { UserError } from "./errors";
+import { gatewayCommand } from "./gateway/command";
 import { readPackageJson } from "./package";
 import { simCommand } from "./sim";
 
 const { description, version } = readPackageJson<{ description: string; version: string }>("package.json");
 const program = new Command("mcp-xs").description(description).version(version).enablePositionalOptions();
-for (const command of [initCommand(), simCommand(), ...boardCommands(), ...clientCommands()]) program.addCommand(command);
+const commands = [initCommand(), simCommand(), ...boardCommands(), ...clientCommands(), gatewayCommand()];
+for (const command of commands) program.addCommand(command);
 
 try {
   await program.parseAsync();

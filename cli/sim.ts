@@ -29,14 +29,14 @@ interface SimOptions {
 const KB = 1024;
 const MB = 1024 * KB;
 
-function parsePort(text: string): number {
+export function parsePort(text: string): number {
   if (!/^\d+$/.test(text) || Number(text) > 65535) {
     throw new InvalidArgumentError("Give a number up to 65535, or 0 for any free port.");
   }
   return Number(text);
 }
 
-function parseHost(text: string): string {
+export function parseHost(text: string): string {
   const address = text === "localhost" ? "127.0.0.1" : text.replace(/^\[(.*)\]$/, "$1");
   if (!isIP(address)) throw new InvalidArgumentError("Give an IP address, such as 127.0.0.1, ::1 or 0.0.0.0.");
   return address;
@@ -54,7 +54,7 @@ function parseName(text: string): string {
   return text;
 }
 
-function isLoopback(address: string): boolean {
+export function isLoopback(address: string): boolean {
   const loopback = new BlockList();
   loopback.addSubnet("127.0.0.0", 8);
   loopback.addAddress("::1", "ipv6");

@@ -1,0 +1,69 @@
+// A device's lists: fetched page by page, checked, and put under the device's label.
+import { isSpecType, ProtocolError, ProtocolErrorCode } from "@modelcontextprotocol/server";
+import { LIMITS } from "./limits";
+import type { Fields, Link } from "./link";
+import { publicName, publicUri } from "./names";
+import { type ParamHeader, takeParamHeaders } from "./param-headers";
+
+/** By the field that holds the entries in a result. `key` is the field that identifies an entry. */
+export const LISTS = {
+  tools: { method: "tools/list", capability: "tools", key: "name", isValid: isSpecType.Tool },
+  prompts: { method: "prompts/list", capability: "prompts", key: "name", isValid: isSpecType.Prompt },
+  resources: { method: "resources/list", capability: "resources", key: "uri", isValid: isSpecType.Resource },
+  resourceTemplates: {
+    method: "resources/templates/list",
+    capability: "resources",
+    key: "uriTemplate",
+    isValid: isSpecType.ResourceTemplate,
+  },
+} as const;
+
+export type ListName = keyof typeof LISTS;
+export type Capability = (typeof LISTS)[ListName]["capability"];
+export const LIST_NAMES = Object.keys(LISTS) as ListName[];
+export const CAPABILITIES: readonly Capability[] = ["tools", "prompts", "resources"];
+
+export interface Entry {
+  /** As the device lists it. */
+  fields: Fields;
+  headers: ParamHeader[];
+}
+
+/** Leaves out a malformed entry, for which a client would refuse the list of the whole fleet. */
+export async function fetchList(link: Link, list: ListName, warn: (text: string) => void): Promise<Entry[]> {
+  const { method, isValid } = LISTS[list];
+  const listed: unknown[] = [];
+  let cursor: unknown;
+  let size = 0;
+  let pages = 0;
+  do {
+    const page = await link.request(method, { cursor }).catch((error): Fields => {
+      if (error instanceof ProtocolError && error.code === ProtocolErrorCode.MethodNotFound) return { [list]: [] };
+      throw error;
+    });
+    const entries = page[list];
+    if (!Array.isArray(entries)) throw new Error(`its reply to ${method} holds no list`);
+    size += JSON.stringify(entries).length;
+    if (Math.max(++pages, listed.length + entries.length) > LIMITS.listEntries || size > LIMITS.messageBytes) {
+      throw new Error(`its ${method} is past ${LIMITS.listEntries} entries or ${LIMITS.messageBytes} bytes`);
+    }
+    listed.push(...entries);
+    cursor = page.nextCursor;
+  } while (typeof cursor === "string");
+  const valid = listed.filter((entry) => isValid(entry)) as Fields[];
+  if (valid.length < listed.length) warn(`malformed entries left out of ${method}: ${listed.length - valid.length}`);
+  return valid.map((fields) => ({
+    fields,
+    headers: list === "tools" ? takeParamHeaders(fields.inputSchema as Fields) : [],
+  }));
+}
+
+/** The entry as clients see it. */
+export function publicEntry(label: string, list: ListName, { fields }: Entry): Fields {
+  const { key } = LISTS[list];
+  const shown: Fields = { ...fields, name: publicName(label, fields.name as string) };
+  if (key !== "name") shown[key] = publicUri(label, fields[key] as string);
+  // Clients show the title in place of the name, and it would be the same for every device of a kind.
+  if (typeof fields.title === "string") shown.title = `${label}: ${fields.title}`;
+  return shown;
+}
