@@ -1,4 +1,6 @@
 // The official transport to an HTTP device, with a bound on what the device may send.
+import http, { type IncomingMessage } from "node:http";
+import https from "node:https";
 import {
   type JSONRPCMessage,
   type MessageExtraInfo,
@@ -38,8 +40,7 @@ export class HttpTransport implements DeviceTransport {
   async send(message: JSONRPCMessage, options?: TransportSendOptions): Promise<void> {
     const transport = new StreamableHTTPClientTransport(this.url, {
       requestInit: { headers: this.token ? { Authorization: `Bearer ${this.token}` } : {} },
-      // A redirect could take the token elsewhere, and would send the call again.
-      fetch: async (input, init) => this.bounded(await fetch(input, { ...init, redirect: "error" })),
+      fetch: (_, init) => this.post(init!, options?.requestSignal),
       reconnectionOptions: {
         maxRetries: 0,
         initialReconnectionDelay: 0,
@@ -57,18 +58,31 @@ export class HttpTransport implements DeviceTransport {
     });
   }
 
-  private bounded(response: Response): Response {
-    const isStream = response.ok && /^text\/event-stream\s*(;|$)/.test(response.headers.get("content-type") ?? "");
-    let bytes = 0;
-    const meter = new TransformStream<Uint8Array, Uint8Array>({
-      transform: (chunk, controller) => {
-        this.onactivity?.();
-        bytes += chunk.length;
-        if (bytes > LIMITS.messageBytes) throw new Error(`the reply is larger than ${LIMITS.messageBytes} bytes`);
-        if (isStream && Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length).includes("\n\n")) bytes = 0;
-        controller.enqueue(chunk);
-      },
+  /** Not `fetch`, which on Node 20 forgets its signal in a garbage collection, so that a call cannot be cancelled. */
+  private async post({ headers, body }: RequestInit, signal: AbortSignal | undefined): Promise<Response> {
+    const options = { method: "POST", headers: Object.fromEntries(new Headers(headers)), signal };
+    const reply = await new Promise<IncomingMessage>((resolve, reject) => {
+      (this.url.protocol === "https:" ? https : http).request(this.url, options, resolve).on("error", reject).end(body);
     });
-    return response.body ? new Response(response.body.pipeThrough(meter), response) : response;
+    const status = reply.statusCode!;
+    const type = reply.headers["content-type"] ?? "";
+    // A redirect could take the token elsewhere, and would send the call again.
+    if (status !== 200 && !(status >= 400 && status < 600)) {
+      reply.destroy();
+      throw new Error(`HTTP status ${status}`);
+    }
+    const isStream = status === 200 && /^text\/event-stream\s*(;|$)/.test(type);
+    return new Response(this.bounded(reply, isStream), { status, headers: { "content-type": type } });
+  }
+
+  private async *bounded(reply: IncomingMessage, isStream: boolean): AsyncGenerator<Buffer> {
+    let bytes = 0;
+    for await (const chunk of reply) {
+      this.onactivity?.();
+      bytes += chunk.length;
+      if (bytes > LIMITS.messageBytes) throw new Error(`the reply is larger than ${LIMITS.messageBytes} bytes`);
+      if (isStream && chunk.includes("\n\n")) bytes = 0;
+      yield chunk;
+    }
   }
 }
