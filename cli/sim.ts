@@ -21,6 +21,7 @@ interface SimOptions {
   engine: Engine;
   stdio?: boolean;
   sse?: boolean;
+  coap?: number;
   verbose?: boolean;
   name?: string;
   token?: string;
@@ -79,12 +80,14 @@ function compile(given: string | undefined, options: SimOptions, project?: Proje
   const { limits, transports } = project?.settings ?? {};
   const app = given === undefined ? (project?.settings.app ?? packagePath("examples/demo.ts")) : resolve(given);
   const sse = options.sse ?? (!stdio && transports?.http?.sse);
+  const beside = [options.coap !== undefined && ["simulatedCoap", "host-sim/coap.ts"]].filter((one) => one !== false);
   const entry = `
+    ${beside.map(([name, file]) => `import { ${name} } from ${JSON.stringify(packagePath(file))};`).join("\n")}
     import app from ${JSON.stringify(app)};
     import { ${stdio ? "serveStdio" : "serveHttp"} as start } from ${JSON.stringify(packagePath("host-sim/start.ts"))};
     ${sse ? 'import { sse as routes } from "mcp-xs/sse";' : "const routes = undefined;"}
     const served = ${limits ? `{ ...app, limits: { ...app?.limits, ...${JSON.stringify(limits)} } }` : "app"};
-    export default (settings) => start(served, settings, routes);`;
+    export default (settings) => start(served, settings, routes, [${beside.map(([name]) => `${name}(settings)`)}]);`;
   const board = chooseBoard(options.board, project?.settings);
   return bundleApp(app, { entry, engine, board, ...(watcher && { plugins: [watcher], quiet: true }) });
 }
@@ -102,6 +105,9 @@ async function watch(app: string | undefined, options: SimOptions, project?: Pro
 
 async function simulate(app: string | undefined, options: SimOptions): Promise<void> {
   const project = await findProject(app);
+  if (options.coap !== undefined && isIP(options.host) === 6) {
+    throw new UserError("CoAP is served on IPv4 only, as on a board. Give --host an address such as 127.0.0.1.");
+  }
   const token = await chooseToken(options, project);
   if (options.watch) return watch(app, options, project);
   if (process.env.MCP_XS_WATCHED) process.on("disconnect", () => process.exit()).channel?.unref();
@@ -109,7 +115,7 @@ async function simulate(app: string | undefined, options: SimOptions): Promise<v
   const { host: address, port, name = isProjectApp ? project?.settings.name : undefined, verbose = false } = options;
   const heapBytes = options.heap ?? chooseBoard(options.board, project?.settings).heapBytes;
   const program = await compile(app, options, project);
-  await launch(options.engine, program, { address, port, heapBytes, name, token, verbose });
+  await launch(options.engine, program, { address, port, coapPort: options.coap, heapBytes, name, token, verbose });
 }
 
 /** `mcp-xs sim`: serves an app from this machine as a board would. */
@@ -123,6 +129,7 @@ export function simCommand(): Command {
     .option("--host <address>", "IP address to listen on; any but loopback needs a token", parseHost, "127.0.0.1")
     .addOption(new Option("--stdio", "serve on standard input and output instead").conflicts(["port", "host"]))
     .addOption(new Option("--sse", "also serve the HTTP+SSE transport of 2024-11-05, at /sse").conflicts("stdio"))
+    .addOption(new Option("--coap <port>", "also serve CoAP on this UDP port; 0 picks one").argParser(parsePort).conflicts("stdio"))
     .option("--name <name>", "server name, in place of the app's", parseName)
     .option("--token <token>", "bearer token that clients must send (default beyond loopback: MCP_XS_TOKEN)")
     .option("--heap <size>", "heap beyond the loaded app, such as 64k (default: the board's)", parseHeap)

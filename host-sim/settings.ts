@@ -2,6 +2,7 @@
 export interface Settings {
   address: string;
   port: number;
+  coapPort?: number;
   heapBytes: number;
   verbose: boolean;
   name?: string;

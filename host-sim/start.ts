@@ -8,9 +8,9 @@ type App = Parameters<typeof serve>[0];
 type Routes = NonNullable<Parameters<typeof http>[0]>["routes"];
 type Transport = ReturnType<typeof http> | ReturnType<typeof stdio>;
 
-function start(app: App, transport: Transport, { token, name, heapBytes, verbose }: Settings): void {
+function start(app: App, transports: Transport[], { token, name, heapBytes, verbose }: Settings): void {
   if (!Array.isArray(app?.extensions)) throw new Error("the app's default export must be made by defineServer({ … })");
-  serve(app, { transports: [transport], token, name, heapBytes, log: verbose ? console.error : undefined });
+  serve(app, { transports, token, name, heapBytes, log: verbose ? console.error : undefined });
 }
 
 function announce(address: string, port: number, needsToken: boolean): void {
@@ -23,15 +23,15 @@ function announce(address: string, port: number, needsToken: boolean): void {
   );
 }
 
-/** Serves `app` over HTTP, and prints where. */
-export function serveHttp(app: App, settings: Settings, routes?: Routes): void {
+/** Serves `app` over HTTP and the transports `beside` it, and prints where. */
+export function serveHttp(app: App, settings: Settings, routes?: Routes, beside: Transport[] = []): void {
   const { address, port } = settings;
   const needsToken = settings.token !== undefined;
   const onListening = (bound: number): void => announce(address, bound, needsToken);
-  start(app, http({ address, port, routes, onListening }), settings);
+  start(app, [...beside, http({ address, port, routes, onListening })], settings);
 }
 
 /** Serves `app` on standard input and output, until the input ends. */
 export function serveStdio(app: App, settings: Settings): void {
-  start(app, stdio(), settings);
+  start(app, [stdio()], settings);
 }

@@ -41,6 +41,8 @@ export abstract class Channel {
   declare pageBytes: number | undefined;
   /** Set when every exchange of a client shares this channel. */
   declare shared: boolean | undefined;
+  /** Who is at the other end, where each exchange has its own channel. Only the same client can cancel its calls. */
+  declare client: object | undefined;
   /** Set while the transport wants nothing more. */
   blocked: boolean | undefined;
   /** The channel that this one's replies travel on, if it is not a transport's own. */

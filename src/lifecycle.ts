@@ -34,6 +34,8 @@ function cancel(notification: Request): undefined {
   const id = notification.identifier("params", "requestId");
   const calls = (server.calls?.list ?? []).filter((request) => {
     if (request.id !== id || request.ended) return false;
+    const { client } = request.channel.root;
+    if (client !== undefined || channel.root.client !== undefined) return client === channel.root.client;
     // Ids are unique only within one client. Over HTTP a 2026 client cancels by closing, and has no session.
     return request.channel.root === channel.root || (!channel.shared && isSameClient(request, channel.caller, session));
   });

@@ -22,6 +22,10 @@ export interface Limits {
   readonly maxConnections: number;
   /** The most notification streams. Fewer than the connections, so that calls always find a socket. */
   readonly maxStreams: number;
+  /** The most CoAP clients whose session, last replies or open requests are kept. */
+  readonly maxPeers: number;
+  /** The most CoAP senders whose messages are remembered, so that none runs twice. Each takes 16 bytes. */
+  readonly maxSenders: number;
   /** What subscriptions may hold, over all clients. */
   readonly maxSubscriptionBytes: number;
   /** The most tasks, running or finished. */
@@ -48,6 +52,10 @@ export interface Limits {
   readonly keepAliveMs: number;
   /** How long the user has to answer a question. */
   readonly answerMs: number;
+  /** How long CoAP first waits for an acknowledgement: its ACK_TIMEOUT. */
+  readonly ackMs: number;
+  /** How long a CoAP message may come again: its EXCHANGE_LIFETIME. */
+  readonly duplicateMs: number;
 }
 
 /** What one counted JSON value takes while it is parsed: a slot and an array cell. */
@@ -78,6 +86,8 @@ export function limitsFor(wholeHeapBytes: number): Limits {
     maxCalls: Math.max(2, heapBytes >> 12),
     maxConnections: Math.min(8, Math.max(2, Math.floor(wholeHeapBytes / 5120))),
     maxStreams: Math.min(5, Math.max(1, heapBytes >> 13)),
+    maxPeers: Math.max(2, heapBytes >> 12),
+    maxSenders: heapBytes >> 8,
     maxSubscriptionBytes: heapBytes >> 4,
     maxTasks: Math.max(2, heapBytes >> 12),
     maxTaskBytes: heapBytes >> 3,
@@ -91,6 +101,8 @@ export function limitsFor(wholeHeapBytes: number): Limits {
     idleMs: 120_000,
     keepAliveMs: 15_000,
     answerMs: 300_000,
+    ackMs: 2_000,
+    duplicateMs: 247_000,
   };
 }
 

@@ -6,6 +6,7 @@ import { printable } from "../shell";
 import type { Target } from "./target";
 
 const CONNECT_MS = 10_000;
+const UNAUTHORIZED = 1401;
 
 async function resolved(url: URL): Promise<URL> {
   if (!/\.local\.?$/.test(url.hostname)) return url;
@@ -28,6 +29,7 @@ async function transportFor(target: Target): Promise<Transport> {
     return new SerialTransport(target.path, target.baud ?? ports.DEFAULT_BAUD);
   }
   const { url, token } = target;
+  if (url.protocol === "coap:") return new (await import("./coap-transport")).CoapClientTransport(await resolved(url), { token });
   return new StreamableHTTPClientTransport(await resolved(url), {
     requestInit: { headers: token ? { Authorization: `Bearer ${token}` } : {} },
     // A redirect could take the token elsewhere.
@@ -49,6 +51,9 @@ function explain(error: unknown, target: Target, wasConnected: boolean): Error {
   const known = causes.find((cause) => cause instanceof UserError);
   if (known) return known;
   const reason = printable(causes.at(-1)?.message ?? String(error)).slice(0, 500);
+  if ("url" in target && causes.some((cause) => (cause as ProtocolError).code === UNAUTHORIZED)) {
+    return refusalOf(target.url, target.token);
+  }
   if (error instanceof ProtocolError) return new UserError(`the device answers with error ${error.code}: ${reason}`);
   const place = "path" in target ? target.path : target.url.href;
   if (wasConnected) return new UserError(`the request to ${place} failed: ${reason}`);

@@ -23,7 +23,7 @@ export function isTarget(word: string): boolean {
 function urlOf(word: string): URL {
   const text = word.includes("://") ? word : `http://${word}`;
   const url = URL.canParse(text) ? new URL(text) : undefined;
-  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
+  if (!url || !/^(https?|coap):$/.test(url.protocol) || url.username || url.password) {
     throw new UserError("the target must be a URL such as http://192.168.1.20/mcp, or a port such as /dev/ttyUSB0.");
   }
   if (!/^[^/]*\/\/[^/]*\//.test(text)) url.pathname = "/mcp";

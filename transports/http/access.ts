@@ -1,20 +1,9 @@
 // Who may reach the device over HTTP.
 import { quote } from "../../src/errors";
 import type { Server } from "../../src/server";
+import { isIpv4 } from "../loopback";
 import type { Head } from "./head";
 import { badRequest, refusal } from "./refusal";
-
-export function isLoopback(address: string | undefined): boolean {
-  if (address === "127.0.0.1" || address === undefined) return address !== undefined;
-  if (address.startsWith("::ffff:")) address = address.slice("::ffff:".length);
-  return address === "::1" || address === "localhost" || (address.startsWith("127.") && isIpv4(address));
-}
-
-function isIpv4(name: string): boolean {
-  // No top-level domain is a number.
-  const last = name.slice(name.lastIndexOf(".") + 1);
-  return name.length <= 15 && "" + (+last & 0xff) === last;
-}
 
 /**
  * A page can point a name of its own at the device's address (DNS rebinding), and then sends that name as Host.

@@ -3,7 +3,7 @@ import TCP from "embedded:io/socket/tcp";
 import type { Channel } from "../../src/channel";
 import type { Server } from "../../src/server";
 import { elapsed, type Transport } from "../../src/transport";
-import { isLoopback } from "./access";
+import { isLoopback } from "../loopback";
 import { Connection } from "./connection";
 import type { RepeatedHead } from "./repeated-head";
 import type { Routes } from "./routes";

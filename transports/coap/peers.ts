@@ -1,0 +1,118 @@
+import { busy } from "../../src/errors";
+import type { Server } from "../../src/server";
+import { elapsed } from "../../src/transport";
+import { senderKey, type Sender } from "./ledger";
+
+const PEER_BYTES = 320;
+/** What a datagram that is kept takes beyond its bytes. */
+export const DATAGRAM_BYTES = 128;
+/** MAX_TRANSMIT_SPAN in units of `ackMs`: for so long a sender may repeat a request. */
+const TRANSMIT_SPAN = 22.5;
+
+/** An address and port from which the token has come. */
+export class Peer implements Sender {
+  declare readonly address: string;
+  declare readonly port: number;
+  declare readonly key: number;
+  declare record: number;
+  declare usedAt: number;
+  /** How many of its exchanges are open. */
+  declare open: number;
+  declare session: string | undefined;
+  /** The last two acknowledgements that ended an exchange, to send again if they were lost. */
+  declare private latest: Uint8Array | undefined;
+  declare private latestId: number;
+  declare private earlier: Uint8Array | undefined;
+  declare private earlierId: number;
+
+  constructor(address: string, port: number) {
+    this.address = address;
+    this.port = port;
+    this.key = senderKey(address, port);
+    this.record = -1;
+    this.open = 0;
+    this.session = this.latest = this.earlier = undefined;
+  }
+
+  /** Keeps a reply in place of the oldest, and returns by how many bytes that grows the peer. */
+  keep(id: number, reply: Uint8Array | undefined): number {
+    const dropped = this.earlier;
+    this.earlier = this.latest;
+    this.earlierId = this.latestId;
+    this.latest = reply;
+    this.latestId = id;
+    return (reply ? DATAGRAM_BYTES + reply.length : 0) - (dropped ? DATAGRAM_BYTES + dropped.length : 0);
+  }
+
+  replyTo(id: number): Uint8Array | undefined {
+    return id === this.latestId ? this.latest : id === this.earlierId ? this.earlier : undefined;
+  }
+}
+
+/** The peers that are in use, and as many of the others as there is room for. */
+export class Peers {
+  declare private readonly server: Server;
+  declare private readonly list: Peer[];
+
+  constructor(server: Server) {
+    this.server = server;
+    this.list = [];
+  }
+
+  find(address: string, port: number): Peer | undefined {
+    const { list } = this;
+    for (let at = list.length - 1; at >= 0; at--) {
+      const peer = list[at];
+      if (peer.port === port && peer.address === address) return peer;
+    }
+  }
+
+  /** Throws if every place is taken by a peer with an open exchange. */
+  add(peer: Peer): void {
+    const { server, list } = this;
+    const { maxPeers, ackMs } = server.limits;
+    if (list.length >= maxPeers) {
+      const idle = list.filter(({ open }) => open === 0);
+      const plain = idle.filter(({ session }) => session === undefined);
+      if (idle.length === 0) throw busy(`${list.length} clients have requests in progress (maxPeers)`);
+      this.remove((plain.length ? plain : idle).reduce((one, other) => (elapsed(one.usedAt, other.usedAt) < 0 ? other : one)));
+    }
+    list.push(peer);
+    server.hold(PEER_BYTES);
+    server.pollIn(ackMs * TRANSMIT_SPAN);
+  }
+
+  poll(now: number): number {
+    const keptMs = this.server.limits.ackMs * TRANSMIT_SPAN;
+    let next = Infinity;
+    for (const peer of [...this.list]) {
+      const left = keptMs - elapsed(peer.usedAt, now);
+      if (left <= 0 && peer.open === 0 && peer.session === undefined) this.remove(peer);
+      else {
+        if (left <= 0) this.forgetReplies(peer);
+        next = Math.min(next, left > 0 ? left : keptMs);
+      }
+    }
+    return next;
+  }
+
+  shed(): void {
+    for (const peer of this.list) this.forgetReplies(peer);
+  }
+
+  close(): void {
+    while (this.list.length) this.remove(this.list[0]);
+  }
+
+  private forgetReplies(peer: Peer): void {
+    const bytes = peer.keep(-1, undefined) + peer.keep(-1, undefined);
+    if (bytes) this.server.hold(bytes);
+  }
+
+  private remove(peer: Peer): void {
+    this.list.splice(this.list.indexOf(peer), 1);
+    this.forgetReplies(peer);
+    this.server.hold(-PEER_BYTES);
+    if (peer.session !== undefined) this.server.endSession(peer.session);
+  }
+}
