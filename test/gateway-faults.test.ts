@@ -17,7 +17,9 @@ const reply = (response: ServerResponse, id: number, result: string) =>
 /** A server that does what the runtime never would. Each fault is a tool. */
 async function startFaulty(faults: Record<string, Fault>, list?: object) {
   const state = { calls: [] as string[], isSilent: false };
-  const tools = [...Object.keys(faults).map((name) => ({ name, inputSchema: { type: "object" } })), { name: 7 }];
+  const inputSchema = { type: "object" };
+  const malformed = [{ name: 7 }, { name: "lost", inputSchema, outputSchema: { type: "object", $ref: "#/nowhere" } }];
+  const tools = [...Object.keys(faults).map((name) => ({ name, inputSchema })), ...malformed];
   const server = createServer(async (request, response) => {
     const { id, method, params }: any = await json(request);
     if (method === "tools/call") state.calls.push(params.name);
@@ -89,7 +91,7 @@ describe("the gateway, when a device", () => {
     const gateway = await keep(startGateway(["--call-timeout", "2", `odd=${odd.url}`, endless.url]));
     const { call, names } = await keep(connect("v1", gateway.url));
     assert.equal((await names()).length, Object.keys(faults).length + 1);
-    assert.match(gateway.stderr(), /malformed entries left out of tools\/list: 1/);
+    assert.match(gateway.stderr(), /malformed entries left out of tools\/list: 2/);
     assert.match(gateway.stderr(), /tools\/list is past 1000 entries/);
     await endless.stop();
     for (const name of Object.keys(faults)) {

@@ -59,7 +59,7 @@ export class MqttBroker {
     this.surveyed = new Promise((resolve) => {
       client.on("connect", () => this.survey().catch((error) => this.complain(error.message)).then(resolve));
       client.on("close", () => {
-        this.complain(this.lastTrouble ?? "the connection to the broker was lost");
+        if (!client.disconnecting) this.complain(this.lastTrouble ?? "the connection to the broker was lost");
         for (const server of [...this.boots.keys()]) this.markOffline(server, "the broker was lost");
         resolve();
       });

@@ -1,13 +1,37 @@
 // A device's lists: fetched page by page, checked, and put under the device's label.
+import { createHash } from "node:crypto";
 import { isSpecType, ProtocolError, ProtocolErrorCode } from "@modelcontextprotocol/server";
+import { AjvJsonSchemaValidator } from "@modelcontextprotocol/server/validators/ajv";
 import { LIMITS } from "./limits";
 import type { Fields, Link } from "./link";
 import { publicName, publicUri } from "./names";
 import { type ParamHeader, takeParamHeaders } from "./param-headers";
 
+/** Whether each output schema compiles, by its hash. A fleet has few different ones. */
+const verdicts = new Map<string, boolean>();
+
+function compiles(schema: object): boolean {
+  try {
+    new AjvJsonSchemaValidator().getValidator(schema);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** The official clients compile every output schema of a list, and one that fails fails the list. */
+function isUsableTool(tool: unknown): boolean {
+  if (!isSpecType.Tool(tool)) return false;
+  if (tool.outputSchema === undefined) return true;
+  const hash = createHash("sha256").update(JSON.stringify(tool.outputSchema)).digest("hex");
+  if (verdicts.size >= LIMITS.names) verdicts.clear();
+  if (!verdicts.has(hash)) verdicts.set(hash, compiles(tool.outputSchema));
+  return verdicts.get(hash)!;
+}
+
 /** By the field that holds the entries in a result. `key` is the field that identifies an entry. */
 export const LISTS = {
-  tools: { method: "tools/list", capability: "tools", key: "name", isValid: isSpecType.Tool },
+  tools: { method: "tools/list", capability: "tools", key: "name", isValid: isUsableTool },
   prompts: { method: "prompts/list", capability: "prompts", key: "name", isValid: isSpecType.Prompt },
   resources: { method: "resources/list", capability: "resources", key: "uri", isValid: isSpecType.Resource },
   resourceTemplates: {

@@ -1,8 +1,7 @@
 // Requests to one device, in revision 2026-07-28. The SDK's Client would answer a device's questions itself and repeat
-// some calls, so this uses the SDK's transports without it. Nothing here sends a request twice.
+// some calls, so this uses the SDK's transports without it. No client's request is sent twice.
 import {
   CLIENT_CAPABILITIES_META_KEY,
-  type JSONRPCMessage,
   PROTOCOL_VERSION_META_KEY,
   SUBSCRIPTION_ID_META_KEY,
   type Transport,
@@ -171,7 +170,7 @@ export class Link {
     // A device that refuses a request unread, as too large, cannot name its id.
     const candidates = (message.id ?? relatedId) === undefined ? this.calls() : [message.id ?? relatedId];
     const pending = candidates.length === 1 ? this.take(candidates[0]) : undefined;
-    const { result, error } = message as Partial<JSONRPCMessage & { result: unknown; error: unknown }>;
+    const { result, error } = message;
     if (isSound && isFields(result)) pending?.resolve(result);
     else if (isSound && isFields(error) && typeof error.code === "number") {
       pending?.reject(new ProtocolError(error.code, String(error.message), error.data));
@@ -193,7 +192,9 @@ export class Link {
     this.isProbing = true;
     const askedAt = performance.now();
     const signal = AbortSignal.timeout(this.timing.silenceMs);
-    const error = await this.request("server/discover", {}, { signal }).catch((failure: unknown) => failure);
+    const ask = (): Promise<unknown> => this.request("server/discover", {}, { signal });
+    // Twice, since the first may meet a kept connection that the device has just closed.
+    const error = await ask().catch(ask).catch((failure: unknown) => failure);
     this.isProbing = false;
     if (!(error instanceof LinkError) || this.heardAt > askedAt) return;
     this.close(signal.aborted ? `it has been silent for ${this.timing.silenceMs / 1000} s` : error.message);

@@ -3,7 +3,8 @@ import { SERVER_INFO_KEY } from "../../src/versions";
 import { type Fields, isFields } from "./link";
 import { publicUri } from "./names";
 
-function mapUri(label: string, holder: unknown): void {
+/** Puts the `uri` of an object, if it has one, under the label. */
+export function mapUri(label: string, holder: unknown): void {
   if (isFields(holder) && typeof holder.uri === "string") holder.uri = publicUri(label, holder.uri);
 }
 

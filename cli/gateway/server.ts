@@ -16,7 +16,7 @@ import { LIMITS } from "./limits";
 import { type Fields, LinkError } from "./link";
 import { splitName, splitUri } from "./names";
 import { headersFor } from "./param-headers";
-import { publicResult } from "./results";
+import { mapUri, publicResult } from "./results";
 
 const { InternalError, InvalidParams } = ProtocolErrorCode;
 const IDENTITY = { name: "mcp-xs-gateway", version: readPackageJson<{ version: string }>("package.json").version };
@@ -189,6 +189,7 @@ export class GatewayServer extends Server {
       const sent = { ...params, inputResponses, requestState: mcpReq.requestState(), _meta };
       return publicResult(label, await link.request(method, sent, { signal, headers, onNotification }), this.isModern);
     } catch (error) {
+      if (error instanceof ProtocolError) mapUri(label, error.data);
       if (!(error instanceof LinkError)) throw error;
       const outcome = "The request may or may not have run, and was not sent again.";
       throw new Unanswered(InternalError, `The device ${label} did not answer: ${error.message}. ${outcome}`);

@@ -46,12 +46,17 @@ async function routeOf({ name, word, secrets, baud }: Given): Promise<Route> {
   const common = { label: name, token, tokenAdvice: `${name ? "Set" : "Give it as NAME=TARGET, and set"} ${variable}.` };
   const target = await chooseTarget(word, { token, baud });
   if ("path" in target) {
-    const [{ SerialTransport }, ports] = await Promise.all([import("../client/serial-transport"), import("../serial/ports")]);
-    const transport = async () => new SerialTransport(target.path, target.baud ?? ports.DEFAULT_BAUD);
+    const { SerialTransport } = await import("../client/serial-transport");
+    const rate = target.baud ?? (await import("../serial/ports")).DEFAULT_BAUD;
+    const transport: Route["transport"] = async () => new SerialTransport(target.path, rate);
     return { ...common, address: target.path, isTokenInMeta: true, transport };
   }
   const url = urlOf(target.url.href);
-  const transport = async () => new HttpTransport(await resolved(url), target.token);
+  const transport: Route["transport"] = async () => {
+    if (url.protocol !== "coap:") return new HttpTransport(await resolved(url), target.token);
+    const { CoapClientTransport } = await import("../client/coap-transport");
+    return new CoapClientTransport(await resolved(url), { token: target.token, maxMessageBytes: LIMITS.messageBytes });
+  };
   return { ...common, address: url.href, token: target.token, transport };
 }
 
@@ -109,7 +114,7 @@ function mdnsSource({ name, secrets }: Given): Source {
       if (!ip || known?.ip === ip || known?.device.link) continue;
       if (known) fleet.remove(known.device, "it has moved");
       const token = tokenOf(instance);
-      const transport = async () => new HttpTransport(new URL(`http://${ip}:${port}/mcp`), token);
+      const transport: Route["transport"] = async () => new HttpTransport(new URL(`http://${ip}:${port}/mcp`), token);
       const device = fleet.add({ address, name: instance, token, tokenAdvice: adviceFor(name, instance), transport });
       if (device) devices.set(address, { device, ip });
     }

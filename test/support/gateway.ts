@@ -109,6 +109,7 @@ export function passesThrough(kind: "v1" | "v2", label: string, connected: () =>
       (await client.complete({ ref, argument: { name, value }, context: { arguments: { year: "1" } } })).completion.values[0];
     assert.equal(await first({ type: "ref/resource", uri: uriTemplate }, "day", "x"), "1-x0");
     assert.equal(await first({ type: "ref/prompt", name: `${label}_check` }, "zone", "s"), "south");
+    await assert.rejects(client.readResource({ uri: uriOf("note://gone") }), { data: { uri: uriOf("note://gone") } });
     await assert.rejects(client.readResource({ uri: "sensor://air" }), { code: -32602 });
   });
 
