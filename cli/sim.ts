@@ -4,6 +4,7 @@ import { dirname, resolve } from "node:path";
 import { Command, InvalidArgumentError, Option } from "commander";
 import type { Plugin } from "esbuild";
 import type { Board } from "../boards/catalog/index";
+import type { Settings } from "../host-sim/settings";
 import { bundleApp } from "./app-file";
 import type { Engine } from "./bundle";
 import { UserError } from "./errors";
@@ -11,8 +12,11 @@ import { launch } from "./launch";
 import { boardOption, chooseBoard } from "./options";
 import { packagePath } from "./package";
 import { findProject, findSettings, type Project } from "./project/project";
+import { brokerOf, type MqttFlags, mqttSettings, mqttSource } from "./sim-mqtt";
 
-interface SimOptions {
+interface SimOptions extends MqttFlags {
+  /** Set when `--mqtt` comes without an option that asks for a port. */
+  mqttAlone?: boolean;
   port: number;
   host: string;
   heap?: number;
@@ -63,7 +67,9 @@ export function isLoopback(address: string): boolean {
 }
 
 /** On loopback only `--token` counts. It is checked here rather than by commander, whose message would repeat it. */
-async function chooseToken({ token, host, stdio }: SimOptions, project?: Project): Promise<string | undefined> {
+async function chooseToken({ token, host, stdio }: SimOptions, project?: Project, mqtt?: Settings["mqtt"]): Promise<string | undefined> {
+  const broker = mqtt && !mqtt.trustBrokerAccessRules ? brokerOf(mqtt.url).host : "localhost";
+  if (broker !== "localhost" && !isLoopback(broker)) host = broker;
   const isExposed = !stdio && !isLoopback(host);
   if (isExposed) token ??= process.env.MCP_XS_TOKEN || (await project?.secrets())?.token || undefined;
   if (token !== undefined && !/^[!-~]+$/.test(token)) {
@@ -81,13 +87,15 @@ function compile(given: string | undefined, options: SimOptions, project?: Proje
   const app = given === undefined ? (project?.settings.app ?? packagePath("examples/demo.ts")) : resolve(given);
   const sse = options.sse ?? (!stdio && transports?.http?.sse);
   const beside = [options.coap !== undefined && ["simulatedCoap", "host-sim/coap.ts"]].filter((one) => one !== false);
-  const entry = `
+  const [mqttImports, ...mqtt] = options.mqtt === undefined ? [""] : mqttSource(options, project);
+  const start = stdio ? "serveStdio" : options.mqttAlone ? "serveOnly" : "serveHttp";
+  const entry = `${mqttImports}
     ${beside.map(([name, file]) => `import { ${name} } from ${JSON.stringify(packagePath(file))};`).join("\n")}
     import app from ${JSON.stringify(app)};
-    import { ${stdio ? "serveStdio" : "serveHttp"} as start } from ${JSON.stringify(packagePath("host-sim/start.ts"))};
+    import { ${start} as start } from ${JSON.stringify(packagePath("host-sim/start.ts"))};
     ${sse ? 'import { sse as routes } from "mcp-xs/sse";' : "const routes = undefined;"}
     const served = ${limits ? `{ ...app, limits: { ...app?.limits, ...${JSON.stringify(limits)} } }` : "app"};
-    export default (settings) => start(served, settings, routes, [${beside.map(([name]) => `${name}(settings)`)}]);`;
+    export default (settings) => start(served, settings, routes, [${[...beside.map(([name]) => `${name}(settings)`), ...mqtt]}]);`;
   const board = chooseBoard(options.board, project?.settings);
   return bundleApp(app, { entry, engine, board, ...(watcher && { plugins: [watcher], quiet: true }) });
 }
@@ -103,19 +111,21 @@ async function watch(app: string | undefined, options: SimOptions, project?: Pro
   });
 }
 
-async function simulate(app: string | undefined, options: SimOptions): Promise<void> {
+async function simulate(app: string | undefined, options: SimOptions, command: Command): Promise<void> {
   const project = await findProject(app);
   if (options.coap !== undefined && isIP(options.host) === 6) {
     throw new UserError("CoAP is served on IPv4 only, as on a board. Give --host an address such as 127.0.0.1.");
   }
-  const token = await chooseToken(options, project);
+  const mqtt = await mqttSettings(options, project);
+  options.mqttAlone = mqtt && !["port", "host", "sse", "coap"].some((name) => command.getOptionValueSource(name) === "cli");
+  const token = await chooseToken(options, project, mqtt);
   if (options.watch) return watch(app, options, project);
   if (process.env.MCP_XS_WATCHED) process.on("disconnect", () => process.exit()).channel?.unref();
   const isProjectApp = app === undefined || resolve(app) === project?.settings.app;
   const { host: address, port, name = isProjectApp ? project?.settings.name : undefined, verbose = false } = options;
   const heapBytes = options.heap ?? chooseBoard(options.board, project?.settings).heapBytes;
   const program = await compile(app, options, project);
-  await launch(options.engine, program, { address, port, coapPort: options.coap, heapBytes, name, token, verbose });
+  await launch(options.engine, program, { address, port, coapPort: options.coap, heapBytes, name, token, verbose, mqtt });
 }
 
 /** `mcp-xs sim`: serves an app from this machine as a board would. */
@@ -130,6 +140,10 @@ export function simCommand(): Command {
     .addOption(new Option("--stdio", "serve on standard input and output instead").conflicts(["port", "host"]))
     .addOption(new Option("--sse", "also serve the HTTP+SSE transport of 2024-11-05, at /sse").conflicts("stdio"))
     .addOption(new Option("--coap <port>", "also serve CoAP on this UDP port; 0 picks one").argParser(parsePort).conflicts("stdio"))
+    .addOption(new Option("--mqtt <url>", "serve through this broker; with --port, beside HTTP").conflicts("stdio"))
+    .option("--mqtt-ca <file>", "certificate of the authority that signed an mqtts:// broker's")
+    .option("--mqtt-emqx", "use the topics of EMQX's MCP over MQTT")
+    .option("--trust-broker-access-rules", "ask for no token over MQTT")
     .option("--name <name>", "server name, in place of the app's", parseName)
     .option("--token <token>", "bearer token that clients must send (default beyond loopback: MCP_XS_TOKEN)")
     .option("--heap <size>", "heap beyond the loaded app, such as 64k (default: the board's)", parseHeap)

@@ -1,3 +1,5 @@
+import type { MqttOptions } from "mcp-xs/mqtt";
+
 /** What the command line tells a simulated program. Its default export is called with this. */
 export interface Settings {
   address: string;
@@ -7,4 +9,5 @@ export interface Settings {
   verbose: boolean;
   name?: string;
   token?: string;
+  mqtt?: MqttOptions;
 }

@@ -35,3 +35,8 @@ export function serveHttp(app: App, settings: Settings, routes?: Routes, beside:
 export function serveStdio(app: App, settings: Settings): void {
   start(app, [stdio()], settings);
 }
+
+/** Serves `app` on transports that need no port here, such as MQTT. */
+export function serveOnly(app: App, settings: Settings, _routes: undefined, transports: Transport[]): void {
+  start(app, transports, settings);
+}

@@ -98,6 +98,7 @@ export class Calls implements Service {
     for (const request of [...this.list]) {
       const left = request.allowedMs === undefined ? Infinity : request.allowedMs - elapsed(request.allowedAt, now);
       if (left > 0) next = Math.min(next, left);
+      else if (request.lapse) request.lapse();
       else {
         this.remove(request);
         request.cancel(new RpcError(TIMED_OUT, `Timed out: no result within ${request.allowedMs} ms`));

@@ -39,6 +39,8 @@ export abstract class Channel {
   declare replyOnly: boolean | undefined;
   /** The most bytes of entries in a page of a list, on a transport whose messages have to be small. */
   declare pageBytes: number | undefined;
+  /** How long a `subscriptions/listen` lasts, on a transport that cannot tell when a client has gone. */
+  declare listenMs: number | undefined;
   /** Set when every exchange of a client shares this channel. */
   declare shared: boolean | undefined;
   /** Who is at the other end, where each exchange has its own channel. Only the same client can cancel its calls. */

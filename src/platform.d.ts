@@ -47,3 +47,13 @@ declare module "crypt" {
     close(): ArrayBuffer;
   }
 }
+
+/** The SDK's TLS socket. Its typings leave out the TCP class that it is built on. */
+declare module "embedded:io/socket/tcp/tls" {
+  export default class TLS {
+    constructor(options: { host: string; secure: object; TCP: { io: unknown }; onWritable(bytes: number): void });
+    read(count: number): ArrayBuffer;
+    write(bytes: Uint8Array): number;
+    close(): void;
+  }
+}

@@ -41,6 +41,8 @@ export class Request extends Message implements Context {
   /** The time that its handler has, and when that began. */
   declare allowedMs: number | undefined;
   declare allowedAt: number;
+  /** Ends it when that time is up, in place of an error. */
+  declare lapse: (() => void) | undefined;
   /** The memory that is counted against it while its handler runs on. */
   declare heldBytes: number;
   /** How many things it waits for that may take long, such as a user's answer. */

@@ -28,7 +28,8 @@ export type ServiceClass<S extends Service> = new (server: Server) => S;
 /** An app being served: its transports, its one timer, and the count of what it holds for peers. */
 export class Server implements RunningServer {
   declare readonly app: App;
-  declare readonly limits: Limits;
+  /** A transport that takes a socket for itself lowers `maxConnections`. */
+  declare limits: Limits;
   declare readonly name: string;
   /** The JSON of the server's name and version. */
   declare readonly info: string;

@@ -33,6 +33,8 @@ export async function findProject(app?: string): Promise<Project | undefined> {
   const settings = parseSettings(readText(shown) ?? "", shown);
   // A path that starts with $(MODDABLE) or its like is mcconfig's to resolve.
   const manifests = settings.manifests.map((path) => (path.startsWith("$(") ? path : resolve(folder, path)));
+  const { mqtt } = settings.transports;
+  if (mqtt?.ca) mqtt.ca = resolve(folder, mqtt.ca);
   return {
     folder,
     settings: { ...settings, app: resolve(folder, settings.app), manifests },

@@ -7,11 +7,14 @@ export interface Secrets {
   ssid?: string;
   password?: string;
   token?: string;
+  mqttUsername?: string;
+  mqttPassword?: string;
 }
 
 export const SECRET_KEYS = { ssid: "WIFI_SSID", password: "WIFI_PASSWORD", token: "MCP_XS_TOKEN" } as const;
 
-const KEYS: readonly string[] = Object.values(SECRET_KEYS);
+const BROKER_KEYS = { mqttUsername: "MQTT_USERNAME", mqttPassword: "MQTT_PASSWORD" } as const;
+const KEYS: readonly string[] = Object.values({ ...SECRET_KEYS, ...BROKER_KEYS });
 const ASSIGNMENT = /^(?:export\s+)?([\w.-]+)(?:\s*=|:\s)\s*(.*)$/;
 const QUOTED = /^(["'`])(.*?)\1(\s+#.*)?$/;
 const USE_QUOTES = "Put the whole value in single quotes, inside which every character stands for itself";
@@ -77,7 +80,8 @@ export function readSecrets(file: string): Secrets {
     if (meant && !values.get(meant)) throw new UserError(`${place}: unknown key ${key}. Did you mean ${meant}?`);
   }
   const { ssid, password, token } = SECRET_KEYS;
-  return { ssid: values.get(ssid), password: values.get(password), token: values.get(token) };
+  const broker = Object.entries(BROKER_KEYS).flatMap(([name, key]) => (values.get(key) ? [[name, values.get(key)]] : []));
+  return { ssid: values.get(ssid), password: values.get(password), token: values.get(token), ...Object.fromEntries(broker) };
 }
 
 /** A line that `readSecrets` reads back as `value`. */
@@ -90,6 +94,6 @@ export function secretLine(key: string, value: string): string {
 }
 
 /** A line of another program's output, without the password and the token. */
-export function withoutSecrets(line: string, { password, token }: Secrets): string {
-  return [token, password].reduce<string>((text, secret) => (secret ? text.replaceAll(secret, "***") : text), line);
+export function withoutSecrets(line: string, { password, token, mqttPassword }: Secrets): string {
+  return [token, password, mqttPassword].reduce<string>((text, secret) => (secret ? text.replaceAll(secret, "***") : text), line);
 }

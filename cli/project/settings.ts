@@ -3,6 +3,7 @@ import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument } fr
 import * as z from "zod";
 import { boardNamed } from "../../boards/catalog/index";
 import { DEFAULT_LIMITS } from "../../src/limits";
+import { parseBrokerUrl } from "../../transports/mqtt/address";
 import { UserError } from "../errors";
 import { suggest } from "./text";
 
@@ -41,7 +42,27 @@ const board = text.check(({ value, issues }) => {
   }
 });
 
+const brokerUrl = text.check(({ value, issues }) => {
+  try {
+    parseBrokerUrl(value);
+  } catch (error) {
+    const remedy = value.includes("@") ? " in .env, as MQTT_USERNAME and MQTT_PASSWORD" : "";
+    issues.push({ code: "custom", input: value, message: `is wrong: ${(error as Error).message.slice(0, -1)}${remedy}` });
+  }
+});
+
+const mqtt = section({
+  url: brokerUrl,
+  ca: text.optional(),
+  emqx: flag.optional(),
+  trustBrokerAccessRules: flag.optional(),
+  clientId: text.optional(),
+  keepAliveSeconds: whole(65535).optional(),
+  version: z.preprocess(String, z.enum(["5", "3.1.1"], "must be 5 or 3.1.1")).optional(),
+});
+
 const transports = section({
+  mqtt: mqtt.optional(),
   http: section({ port: whole(65535).default(80), sse: flag.optional(), allowedHosts: texts.optional() }).optional(),
   serial: section({ baud: whole(5_000_000).optional() }).optional(),
 }).refine((chosen) => Object.keys(chosen).length > 0, "must have at least one, such as http");
@@ -102,7 +123,7 @@ export function parseSettings(source: string, file: string): ProjectSettings {
     if (issue.code === "unrecognized_keys") return `${at(offsetOf(document, [...path, issue.keys[0]]))}: ${message}`;
     const offset = offsetOf(document, path);
     if (path.length === 0) return `${file} ${message}, with a space after each colon.`;
-    const example = { version: FORMAT_VERSION, name: "greenhouse", board: "esp32" }[path[0] as string];
+    const example = { version: FORMAT_VERSION, name: "greenhouse", board: "esp32", url: "mqtt://broker.local" }[path.at(-1) as string];
     if (offset === undefined) return `${file} needs a line such as "${path.join(".")}: ${example}".`;
     return `${at(offset)}: ${path.join(".")} ${message}.`;
   });

@@ -1,14 +1,12 @@
 import Time from "time";
 import { receive, refuse } from "../../src/dispatch";
-import { encodeText } from "../../src/engine";
 import { tooLarge } from "../../src/errors";
 import { locate } from "../../src/json/locate";
 import { CALL_BYTES } from "../../src/limits";
-import { Request } from "../../src/request";
 import type { Server } from "../../src/server";
 import { elapsed, type Transport } from "../../src/transport";
 import { StreamChannel } from "../stream-channel";
-import { LineReader, trailingId, type Line } from "./line-reader";
+import { LineReader, truncatedRequest, type Line } from "./line-reader";
 
 /** One message a line, in both directions, for a peer that has the stream to itself. */
 export class LineChannel extends StreamChannel {
@@ -102,11 +100,7 @@ export class LineChannel extends StreamChannel {
     this.reader.line = undefined;
     this.account(0);
     if (tail === undefined) return receive(this, buffer, start, end);
-    // Without its id, the client would wait for the refusal until its own time-out.
-    const request = new Request(this, buffer, start, end);
-    const last = encodeText(trailingId(tail) ?? "");
-    request.id = request.identifier("id") ?? new Request(this, last, 0, last.byteLength).identifier("id");
-    refuse(request, tooLarge(this.server.limits.maxBodyBytes));
+    refuse(truncatedRequest(this, buffer, start, end, tail), tooLarge(this.server.limits.maxBodyBytes));
   }
 
   private account(bytes: number): void {

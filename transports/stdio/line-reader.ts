@@ -1,5 +1,7 @@
-import { decodeAscii, indexOfByte } from "../../src/engine";
+import type { Channel } from "../../src/channel";
+import { decodeAscii, encodeText, indexOfByte } from "../../src/engine";
 import type { Span } from "../../src/json/cursor";
+import { Request } from "../../src/request";
 
 const CR = 0x0d;
 const TAIL_BYTES = 96;
@@ -93,4 +95,15 @@ export function trailingId(tail: Uint8Array): string | undefined {
   // An id followed by two closing brackets is an inner object's.
   if (at < 1 || text[at - 1] === "\\" || text.slice(at).split("}").length !== 2) return undefined;
   return `{${text.slice(at)}`;
+}
+
+/**
+ * A message of which only the start and the last bytes were kept, with its id if either holds it. Without that, the
+ * client would wait for the refusal until its own time-out.
+ */
+export function truncatedRequest(channel: Channel, buffer: ArrayBuffer, start: number, end: number, tail?: Uint8Array): Request {
+  const request = new Request(channel, buffer, start, end);
+  const last = encodeText((tail && trailingId(tail)) ?? "");
+  request.id = request.identifier("id") ?? new Request(channel, last, 0, last.byteLength).identifier("id");
+  return request;
 }

@@ -41,6 +41,8 @@ Native xs_tcp_close, xs_tcp_read, xs_tcp_write, xs_tcp_get_remoteAddress, xs_tcp
   xs_textdecoder_get_fatal, xs_textdecoder_get_ignoreBOM, xs_timer_schedule, xs_timer_clear, xs_timer_delay,
   xs_time_delta, xs_trace, xs_base64_encode, xs_digest_write, xs_digest_close;
 
+guarded(xs_look_up, "The resolver")
+
 typedef struct {
   const char* name;
   txCallback method, get, set;
@@ -53,6 +55,7 @@ typedef struct {
 } Class;
 
 static const Class classes[] = {
+  {"names", NULL, {{"lookUp", xs_look_up_guarded}}},
   {"TCP", xs_tcp_constructor_guarded, {
     {"read", xs_tcp_read},
     {"write", xs_tcp_write},

@@ -64,6 +64,11 @@ function listen(request: Request): undefined {
     service.drop(listener);
     calls.remove(request);
   });
+  const { listenMs } = channel.root;
+  if (listenMs !== undefined) {
+    request.lapse = () => service.drop(listener).end();
+    request.allow(listenMs);
+  }
   listener.send("notifications/subscriptions/acknowledged", { notifications });
 }
 

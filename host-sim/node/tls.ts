@@ -1,0 +1,28 @@
+// What "mcp-xs/mqtt-tls" is on Node: its own TLS behind a board's buffers and callbacks.
+import { X509Certificate } from "node:crypto";
+import { isIP } from "node:net";
+import { connect } from "node:tls";
+import type { Dial, TlsOptions } from "../../transports/mqtt/options";
+import { Stream } from "./stream";
+
+export function tls({ certificate }: TlsOptions = {}): Dial {
+  const ca = certificate && new X509Certificate(Uint8Array.from(certificate)).toString();
+  return ({ host, address, port, onReadable, onWritable, onError }) => {
+    const servername = isIP(host) ? undefined : host;
+    const socket = connect({ host: address, port, servername, ca, rejectUnauthorized: true }).setNoDelay();
+    let reason: string | undefined;
+    socket.once("error", (error) => (reason = error.message));
+    const stream = new Stream(socket, socket, false);
+    stream.own(undefined, { onReadable, onWritable, onEnd: () => onError(reason) });
+    socket.once("secureConnect", () => stream.announceRoom());
+    return {
+      read: (count) => stream.read(count),
+      write: (bytes) => stream.write(bytes),
+      close() {
+        stream.close(false);
+        if (socket.authorized) socket.setTimeout(20_000, () => socket.destroy()).destroySoon();
+        else socket.destroy();
+      },
+    };
+  };
+}

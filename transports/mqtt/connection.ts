@@ -1,0 +1,162 @@
+import { encodeOutput } from "../../src/engine";
+import type { Server } from "../../src/server";
+import { StreamChannel } from "../stream-channel";
+import { Body, CONNACK, DISCONNECTED, PINGRESP, PUBLISH, reasonFor, SUBACK, UNSUBACK } from "./decode";
+import { acknowledgement, publishPacket, RETAIN } from "./encode";
+import type { Peer } from "./peer";
+import { HEAD_BYTES, PacketReader, type Budget } from "./reader";
+import type { MqttTransport } from "./transport";
+
+const QOS_BITS = 0x06;
+const QOS_1 = 0x02;
+const NOT_MQTT = "it sent something that is not MQTT";
+
+/** One connection to the broker. It reads packets while the broker takes what it writes. */
+export class Connection extends StreamChannel implements Budget {
+  declare readonly transport: MqttTransport;
+  declare readonly v5: boolean;
+  /** Set once the broker has accepted the connection. */
+  declare accepted: boolean;
+  /** Whether the broker has shown a sign of life since this was last cleared. */
+  declare heard: boolean;
+  declare maxPacketBytes: number;
+  /** The peers whose messages wait for the socket, in turn. */
+  declare waiting: Peer[] | undefined;
+  declare readonly reader: PacketReader;
+  declare private view: Uint8Array | undefined;
+  declare private heldBytes: number;
+  /** The CONNECT packet, until the socket is ready for it. */
+  declare private greeting: Uint8Array | undefined;
+
+  constructor(server: Server, transport: MqttTransport, v5: boolean, greeting: Uint8Array) {
+    super(server, transport);
+    this.reader = new PacketReader();
+    this.v5 = v5;
+    this.greeting = greeting;
+    this.accepted = this.heard = false;
+    this.maxPacketBytes = Infinity;
+    this.waiting = this.view = undefined;
+    this.heldBytes = 0;
+  }
+
+  get failed(): boolean {
+    return this.broken === true;
+  }
+
+  onWritable(count: number): void {
+    this.writable = count;
+    if (this.greeting !== undefined) {
+      this.write(this.greeting);
+      this.greeting = undefined;
+    }
+    if (this.unsent === undefined && this.waiting === undefined) return;
+    // The answer to a ping may be stuck behind what is being written.
+    if (count > 0) this.heard = true;
+    if (!this.writeUnsent()) return;
+    this.advance();
+    for (let turns = this.waiting?.length ?? 0; turns > 0 && this.unsent === undefined && this.waiting; turns--) {
+      const peer = this.waiting.shift()!;
+      if (this.waiting.length === 0) this.waiting = undefined;
+      peer.resume();
+    }
+    return this.advance();
+  }
+
+  /** Handles the packets that have arrived. */
+  advance(): void {
+    const reader = this.reader;
+    while ((this.view !== undefined || this.readable > 0) && this.unsent === undefined) {
+      // Requests are read between the parts of a long reply, as long as there is room for their own to wait.
+      if (this.waiting !== undefined && !this.server.hasRoom(this.server.limits.maxHeldBytes >> 1)) return;
+      const view = this.view ?? new Uint8Array(this.fill());
+      const length = view.length;
+      const at = (this.at = reader.read(view, this.at, length, this));
+      if (at < 0) return this.transport.lose(NOT_MQTT);
+      this.view = at < length ? view : undefined;
+      this.input = undefined;
+      this.heard = true;
+      if (reader.bytes === undefined) this.account(reader.heldBytes);
+      else {
+        if (this.heldBytes !== 0) this.account(0);
+        this.handle(reader);
+        reader.next();
+      }
+    }
+  }
+
+  admits(size: number): boolean {
+    return size <= this.server.limits.maxBodyBytes + HEAD_BYTES && this.server.makeRoom(size);
+  }
+
+  /** Writes bytes, and says whether the socket has taken all so far. */
+  transmit(bytes: Uint8Array): boolean {
+    this.write(bytes, bytes.length);
+    return this.unsent === undefined;
+  }
+
+  /** Publishes a text in one packet, and returns as `transmit` does, or undefined if it is over `most` bytes. */
+  publish(topic: Uint8Array, properties: Uint8Array | null, text: string, most: number, retain?: true): boolean | undefined {
+    const payload = new Uint8Array(encodeOutput(text));
+    const size = payload.length;
+    if (size > most) return undefined;
+    const bytes = publishPacket(topic, this.v5 ? properties : undefined, size, size);
+    const length = bytes.length;
+    if (retain) bytes[0] |= RETAIN;
+    bytes.set(payload, length - size);
+    this.write(bytes, length);
+    return this.unsent === undefined;
+  }
+
+  abort(): void {
+    this.view = this.waiting = undefined;
+    this.account(0);
+    this.shut();
+  }
+
+  private handle(reader: PacketReader): void {
+    const first = reader.first;
+    const type = first >> 4;
+    const body = new Body(reader.bytes!, reader.start, reader.end);
+    const transport = this.transport;
+    if (type !== PUBLISH || !this.accepted) return this.control(type, body);
+    const qos = first & QOS_BITS;
+    if (qos > QOS_1) return transport.lose(NOT_MQTT);
+    const topic = body.text();
+    const id = qos === 0 ? 0 : body.twoBytes();
+    if (this.v5) body.properties(transport.userProperty);
+    const cut = body.at > body.end;
+    if (cut && reader.tail === undefined) return transport.lose(NOT_MQTT);
+    // Of a skipped packet with an endless topic, the id was not kept.
+    if (id !== 0) this.transmit(acknowledgement(id));
+    if (cut) return transport.ignore(topic, "its topic and properties are too long");
+    if ((first & RETAIN) !== 0) return transport.ignore(topic, "it was retained");
+    return transport.deliver(topic, body, qos !== 0, reader);
+  }
+
+  private control(type: number, body: Body): void {
+    const { transport, accepted } = this;
+    if (type === CONNACK && !accepted && body.end - body.at >= 2) {
+      const code = body.twoBytes() & 0xff;
+      if (code !== 0) return transport.onRefused(code);
+      if (this.v5) body.properties(transport.userProperty);
+      if (body.at > body.end) return transport.lose(NOT_MQTT);
+      this.accepted = true;
+      this.maxPacketBytes = body.maxPacketBytes ?? Infinity;
+      return transport.onAccepted(body);
+    }
+    if (type === DISCONNECTED) return transport.lose(`it hung up: ${reasonFor(body.at < body.end ? body.byte() : 0)}`);
+    if (!accepted || (type !== SUBACK && type !== UNSUBACK && type !== PINGRESP)) return transport.lose(NOT_MQTT);
+    if (type === PINGRESP) return transport.onSettled();
+    if (type === UNSUBACK) return;
+    const id = body.twoBytes();
+    if (this.v5) body.properties(undefined);
+    if (body.at >= body.end) return transport.lose(NOT_MQTT);
+    const granted = body.bytes.subarray(body.at, body.end).every((code) => code < 0x80);
+    return transport.onSubscribed(id, granted);
+  }
+
+  private account(bytes: number): void {
+    this.server.hold(bytes - this.heldBytes);
+    this.heldBytes = bytes;
+  }
+}

@@ -1,0 +1,248 @@
+import TCP from "embedded:io/socket/tcp";
+import Time from "time";
+import type { Channel } from "../../src/channel";
+import { receive, refuse } from "../../src/dispatch";
+import { describe, outOfRoom, quote, tooLarge } from "../../src/errors";
+import type { Server } from "../../src/server";
+import { elapsed, type Transport } from "../../src/transport";
+import { Backoff } from "../backoff";
+import { isLoopback } from "../loopback";
+import { truncatedRequest } from "../stdio/line-reader";
+import { parseBrokerUrl } from "./address";
+import { Connection } from "./connection";
+import { reasonFor, type Body } from "./decode";
+import { connectPacket, DISCONNECT, joinFields, KEEP_ALIVE_PING, packet, subscribePacket, type Greeting } from "./encode";
+import { Exchange, RepeatableExchange } from "./exchange";
+import type { MqttOptions, SocketOptions } from "./options";
+import { Peer } from "./peer";
+import { Peers } from "./peers";
+import type { PacketReader } from "./reader";
+import { resolve } from "./resolve";
+
+const BOARD_SOCKETS = 8;
+const FIRST_RETRY_MS = 250;
+const LONGEST_RETRY_MS = 30_000;
+/** For the name, the socket, a board's slow TLS handshake and the broker's two answers. */
+const CONNECT_MS = 20_000;
+const FIRST_SUBSCRIPTION = 1;
+/** It is held for as long as its call. */
+const MAX_CORRELATION_BYTES = 256;
+
+/** What a binding says when it connects. */
+export interface Presence extends Omit<Greeting, "keepAliveSeconds"> {
+  /** The first is where clients send. */
+  readonly filters: readonly string[];
+  /** What is retained on the will's topic while the device is there. */
+  readonly online: string;
+}
+
+/** Keeps a connection to the broker, and hands requests to the core. A subclass says which topics they use. */
+export abstract class MqttTransport implements Transport {
+  declare readonly options: MqttOptions;
+  /** Set if the broker's access rules stand in for the token. */
+  declare readonly trusted: boolean;
+  declare readonly peers: Peers;
+  declare connection: Connection | undefined;
+  /** The largest message that goes in one packet, and whether a larger one may go in several. */
+  declare wholeBytes: number;
+  declare splits: boolean;
+  /** The name of the User Property that the binding reads. */
+  declare userProperty: string | undefined;
+  /** The properties of everything that is published, in place of Correlation Data. */
+  declare protected properties: Uint8Array | undefined;
+  declare protected server: Server;
+  declare private readonly backoff: Backoff;
+  declare private state: "closed" | "resting" | "connecting" | "online";
+  /** When the rest, the attempt or the wait for a sign of life is over. */
+  declare private due: number;
+  declare private pingMs: number;
+
+  constructor(options: MqttOptions) {
+    this.options = options;
+    this.trusted = options.trustBrokerAccessRules === true;
+    this.peers = new Peers();
+    this.backoff = new Backoff(FIRST_RETRY_MS, LONGEST_RETRY_MS);
+    this.connection = this.userProperty = this.properties = undefined;
+    this.state = "closed";
+  }
+
+  /** Settles the topics. Throws if the server's name cannot be part of one. */
+  protected abstract prepare(path: string): void;
+  protected abstract presence(): Presence;
+  /** The client that a message is from, or undefined if it is not to be run. */
+  protected abstract route(topic: string, body: Body): Peer | undefined;
+  onSessionBegun?(peer: Peer): void;
+  onSessionEnded?(peer: Peer): void;
+
+  open(server: Server): void {
+    const { url, tls, keepAliveSeconds = 1 } = this.options;
+    const { secure, host, path } = parseBrokerUrl(url);
+    if (secure !== (tls !== undefined)) throw new Error('mqtts:// goes with the option `tls`, from "mcp-xs/mqtt-tls".');
+    if (!(keepAliveSeconds > 0 && keepAliveSeconds === (keepAliveSeconds & 0xffff))) {
+      throw new Error("keepAliveSeconds must be a whole number from 1 to 65535.");
+    }
+    if (server.localOnly && !this.trusted && !isLoopback(host)) {
+      throw new Error("MQTT needs a token unless the broker is on loopback. Give one, or set trustBrokerAccessRules.");
+    }
+    this.server = server;
+    this.prepare(path);
+    if (server.transports.length > 1 && this.state === "closed" && this.pingMs === undefined) {
+      const { limits } = server;
+      const maxConnections = limits.maxConnections > BOARD_SOCKETS >> 1 ? limits.maxConnections - 1 : limits.maxConnections;
+      server.limits = { ...limits, maxConnections };
+    }
+    this.pingMs = 0;
+    this.enter("resting", 0);
+  }
+
+  poll(now: number): number {
+    const { connection, state } = this;
+    if (state === "closed") return Infinity;
+    if (connection?.failed) this.lose("the connection was lost");
+    else if (elapsed(now, this.due) > 0) connection?.advance();
+    else if (state === "resting") this.connect(this.options.version !== "3.1.1");
+    else if (state === "connecting" || !connection!.heard) this.lose("it does not answer");
+    else {
+      connection!.heard = false;
+      connection!.transmit(packet(KEEP_ALIVE_PING));
+      this.enter("online", this.pingMs);
+    }
+    return this.state === "closed" ? Infinity : elapsed(now, this.due);
+  }
+
+  send(channel: Channel, text: string, more: boolean): boolean {
+    return (channel as Exchange).carrier.send(channel as Exchange, text, more);
+  }
+
+  close(): void {
+    for (const peer of this.peers.all()) this.peers.dismiss(peer);
+    if (this.connection?.accepted) {
+      // A proper goodbye makes the broker discard the will.
+      this.announce(this.presence().will);
+      this.connection.transmit(packet(DISCONNECT));
+    }
+    this.state = "closed";
+    this.drop();
+  }
+
+  /** Ends the connection, and tries again after a pause. */
+  lose(reason: string): void {
+    if (this.state === "closed") return;
+    this.enter("resting", this.backoff.next());
+    this.drop();
+    this.options.onOffline?.(reason);
+  }
+
+  onRefused(code: number): void {
+    const lacksVersion = (code === 1 || code === 0x84) && this.connection!.v5 && this.options.version === undefined;
+    if (!lacksVersion) return this.lose(`it refused the connection: ${reasonFor(code)}`);
+    this.drop();
+    this.connect(false);
+  }
+
+  onAccepted(answer: Body): void {
+    const connection = this.connection!;
+    this.pingMs = (answer.keepAliveSeconds || this.keepAliveSeconds) * 500;
+    connection.transmit(subscribePacket(connection.v5, FIRST_SUBSCRIPTION, this.presence().filters));
+  }
+
+  onSubscribed(id: number, granted: boolean): void {
+    if (id !== FIRST_SUBSCRIPTION || this.state !== "connecting") return;
+    const { filters, online } = this.presence();
+    if (!granted) return this.lose(`it does not let the device subscribe to ${filters.join(" and ")}`);
+    this.announce(online);
+    this.enter("online", this.pingMs);
+    this.options.onOnline?.(filters[0]);
+  }
+
+  /** The connection has lasted until a ping. Two devices that push each other out never get this far. */
+  onSettled(): void {
+    this.backoff.reset();
+  }
+
+  deliver(topic: string, body: Body, repeatable: boolean, reader: PacketReader): void {
+    const correlation = body.correlation;
+    if (correlation && correlation.length > MAX_CORRELATION_BYTES + 3) {
+      return this.ignore(topic, `its Correlation Data is over ${MAX_CORRELATION_BYTES} bytes`);
+    }
+    const peer = this.route(topic, body);
+    if (peer === undefined) return;
+    const properties = this.properties ?? correlation;
+    const exchange = repeatable ? new RepeatableExchange(peer, properties) : new Exchange(peer, properties);
+    const { buffer, at, end } = body;
+    const { maxBodyBytes } = this.server.limits;
+    const tail = reader.tail;
+    if (tail === undefined && end - at <= maxBodyBytes) return receive(exchange, buffer, at, end);
+    const over = reader.size - (at - reader.start) > maxBodyBytes;
+    refuse(truncatedRequest(exchange, buffer, at, end, tail), over ? tooLarge(maxBodyBytes) : outOfRoom());
+  }
+
+  ignore(topic: string, reason: string): undefined {
+    this.server.log?.(`A message on ${quote(topic)} was not run: ${reason}`);
+  }
+
+  /** A client that is heard from for the first time, or after it was forgotten. */
+  protected meet(topic: string): Peer {
+    return (this.peers.last = new Peer(this.server, this, topic));
+  }
+
+  protected drop(): void {
+    const { connection } = this;
+    this.connection = undefined;
+    if (connection?.stream) connection.abort();
+    for (const peer of this.peers.all()) {
+      peer.abort();
+      this.peers.review(peer);
+    }
+  }
+
+  private get keepAliveSeconds(): number {
+    return this.options.keepAliveSeconds ?? 30;
+  }
+
+  private enter(state: MqttTransport["state"], ms: number): void {
+    this.state = state;
+    this.due = (Time.ticks + ms) | 0;
+    this.server.pollIn(ms);
+  }
+
+  private announce(text: string): void {
+    this.connection!.publish(joinFields([this.presence().willTopic]), this.properties ?? null, text, Infinity, true);
+  }
+
+  private connect(v5: boolean): void {
+    const { url, username, password } = this.options;
+    const greeting = { ...this.presence(), username, password, keepAliveSeconds: this.keepAliveSeconds };
+    const connection = (this.connection = new Connection(this.server, this, v5, connectPacket(v5, greeting)));
+    const { host, port } = parseBrokerUrl(url);
+    this.enter("connecting", CONNECT_MS);
+    resolve(host, (address) => {
+      if (this.connection !== connection) return;
+      if (address === undefined) return this.lose("its name was not found");
+      try {
+        const options = socketOptions(connection, host, address, port);
+        connection.stream = this.options.tls?.(options) ?? new TCP(options);
+      } catch (thrown) {
+        this.lose(describe(thrown));
+      }
+    });
+  }
+}
+
+/** A function of its own, so that the socket's callbacks keep nothing but the connection. */
+function socketOptions(connection: Connection, host: string, address: string, port: number): SocketOptions {
+  return {
+    host,
+    address,
+    port,
+    nodelay: true,
+    onReadable(count) {
+      connection.readable = count;
+      return connection.advance();
+    },
+    onWritable: (count) => connection.onWritable(count),
+    onError(reason) {
+      connection.transport.lose(reason ?? (connection.accepted ? "the connection was lost" : "it cannot be reached"));
+    },
+  };
+}
