@@ -16,7 +16,9 @@ export async function runChecks(checks: Check[]): Promise<number> {
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
       if (!(error instanceof Warning)) failures++;
-      console.log(`${error instanceof Warning ? "warn" : "FAIL"}  ${name}: ${error.message.replaceAll("\n", "\n      ")}`);
+      console.log(
+        `${error instanceof Warning ? "warn" : "FAIL"}  ${name}: ${error.message.replaceAll("\n", "\n      ")}`,
+      );
     }
   }
   return failures;

@@ -12,7 +12,9 @@ export function initCommand(): Command {
     .option("--name <name>", "name of the device (default: the folder's)")
     .addOption(boardOption())
     .addOption(new Option("--transport <transport>", "how clients reach it").choices(["http", "serial"]))
-    .action(async (folder, options) => (await import("./init")).init(folder, { ...options, board: options.board?.name }));
+    .action(async (folder, options) =>
+      (await import("./init")).init(folder, { ...options, board: options.board?.name }),
+    );
 }
 
 function portOption(): Option {
@@ -73,14 +75,20 @@ export function clientCommands(): Command[] {
       .usage("[options] [target] <tool> [arguments...]")
       .argument("<words...>", `${TARGET}, the tool, and its arguments as key=value or a JSON object`)
       .addOption(timeoutOption("how long to wait for the result or for progress", 70))
-      .addHelpText("after", `\nExamples:\n  mcp-xs call greet name=Ada\n  mcp-xs call 127.0.0.1:8080 add '{"a":1,"b":2}'`)
+      .addHelpText(
+        "after",
+        `\nExamples:\n  mcp-xs call greet name=Ada\n  mcp-xs call 127.0.0.1:8080 add '{"a":1,"b":2}'`,
+      )
       .action(async (words, options) => (await load()).call(words, options)),
     clientCommand("discover", "show a device's identity and capabilities, or find devices by mDNS")
       .argument("[target]", "a URL or a serial port (default: look for devices)")
       .addOption(timeoutOption("how long to look for devices", 3))
       .action(async (target, options) => (await load()).discover(target, options)),
     new Command("token").description("print the token in .env, to give it to a client").action(async () => {
-      const [{ tokenOf }, { needProject }] = await Promise.all([import("./client/target"), import("./project/project")]);
+      const [{ tokenOf }, { needProject }] = await Promise.all([
+        import("./client/target"),
+        import("./project/project"),
+      ]);
       console.log(await tokenOf(await needProject()));
     }),
   ];

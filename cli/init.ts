@@ -31,7 +31,12 @@ interface Answers extends Secrets {
 
 function nameAfter(folder: string): string {
   const letters = basename(folder).normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
-  return letters.replace(/[^a-z0-9]+/g, "-").slice(0, 32).replace(/^-|-$/g, "") || "my-device";
+  return (
+    letters
+      .replace(/[^a-z0-9]+/g, "-")
+      .slice(0, 32)
+      .replace(/^-|-$/g, "") || "my-device"
+  );
 }
 
 async function askWifi(): Promise<Secrets> {

@@ -6,7 +6,8 @@ import { simCommand } from "./sim";
 
 const { description, version } = readPackageJson<{ description: string; version: string }>("package.json");
 const program = new Command("mcp-xs").description(description).version(version).enablePositionalOptions();
-for (const command of [initCommand(), simCommand(), ...boardCommands(), ...clientCommands()]) program.addCommand(command);
+for (const command of [initCommand(), simCommand(), ...boardCommands(), ...clientCommands()])
+  program.addCommand(command);
 
 try {
   await program.parseAsync();

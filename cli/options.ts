@@ -22,10 +22,12 @@ export function chooseBoard(given: Board | undefined, settings: { board: string 
 }
 
 export function baudOption(): Option {
-  return new Option("--baud <rate>", "speed of the serial port (default: the settings', or 115200)").argParser((text) => {
-    if (!/^[1-9]\d{1,6}$/.test(text)) throw new InvalidArgumentError("Give a whole number, such as 115200.");
-    return Number(text);
-  });
+  return new Option("--baud <rate>", "speed of the serial port (default: the settings', or 115200)").argParser(
+    (text) => {
+      if (!/^[1-9]\d{1,6}$/.test(text)) throw new InvalidArgumentError("Give a whole number, such as 115200.");
+      return Number(text);
+    },
+  );
 }
 
 export function timeoutOption(description: string, seconds: number): Option {

@@ -44,7 +44,10 @@ class Sources {
     name: "watch",
     setup: (builder) => {
       builder.onLoad({ filter: /./, namespace: "file" }, ({ path }) => void this.add(path));
-      builder.onResolve({ filter: /^\./ }, ({ path, resolveDir }) => void this.addFolder(dirname(join(resolveDir, path))));
+      builder.onResolve(
+        { filter: /^\./ },
+        ({ path, resolveDir }) => void this.addFolder(dirname(join(resolveDir, path))),
+      );
     },
   };
 

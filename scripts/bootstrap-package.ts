@@ -8,6 +8,11 @@ import { bundle } from "../cli/bundle";
 import { packagePath, publicModules } from "../cli/package";
 
 const LAYERS = ["src", "transports", "boards"];
+/** As the simulator and `startBoard` define it. It merges with Node's and the DOM's. */
+const CONSOLE = `interface Console {
+${["log", "info", "debug", "warn", "error"].map((name) => `  ${name}(...parts: unknown[]): void;\n`).join("")}}
+declare var console: Console;
+`;
 const modules = [...publicModules()].map(([specifier, source]) => ({
   specifier,
   source,
@@ -46,7 +51,7 @@ async function writeCode(): Promise<void> {
 /** Makes a declaration file hold wherever npm puts the SDK's typings, and under every `moduleResolution`. */
 function portable(declarations: string): string {
   return declarations
-    .replace(/<reference path="[./]*node_modules\/(.*?)\.d\.ts"/g, '<reference types="$1"')
+    .replace(/<reference path="[./]*node_modules\/(.*?)\.d\.ts"/g, '<reference types="$1" resolution-mode="require"')
     .replace(/((?:from |import\(|module )"\.\.?\/[^"]*)"/g, '$1.js"');
 }
 
@@ -65,7 +70,7 @@ function writeTypes(): void {
   const typings = "node_modules/@moddable/typings";
   const ecma419 = [...declarationsIn(`${typings}/embedded_io`), `${typings}/embedded_provider/builtin.d.ts`];
   const references = [...ambient, ...ecma419].map((file) => `/// <reference path="./${file}" />\n`);
-  write("types/platform.d.ts", portable(references.join("")));
+  write("types/platform.d.ts", portable(references.join("")) + CONSOLE);
   for (const { name, source } of modules) {
     const file = posix(relative(packagePath(), source)).replace(/\.ts$/, ".js");
     write(`node/${name}.d.ts`, `/// <reference path="../types/platform.d.ts" />\nexport * from "../types/${file}";\n`);

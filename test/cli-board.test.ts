@@ -24,18 +24,34 @@ describe("the commands for a board", () => {
   /** An environment in which udev lists these ports, each with a USB vendor or none. */
   function plugIn(ports: Record<string, string | undefined>) {
     const entries = Object.entries(ports).map(
-      ([name, vendor]) => `P: /${name}\nN: ${name}\nE: DEVNAME=${space.path(name)}\n${vendor ? `E: ID_VENDOR_ID=${vendor}\n` : ""}`,
+      ([name, vendor]) =>
+        `P: /${name}\nN: ${name}\nE: DEVNAME=${space.path(name)}\n${vendor ? `E: ID_VENDOR_ID=${vendor}\n` : ""}`,
     );
     space.write("bin/udevadm", `#!/bin/sh\ncat <<END\n${entries.join("\n")}\nEND\n`, 0o755);
     return { PATH: `${space.path("bin")}:${process.env.PATH}` };
   }
 
-  for (const command of ["init", "sim", "build", "flash", "logs", "doctor", "selftest", "tools", "call", "discover", "token"]) {
+  for (const command of [
+    "init",
+    "sim",
+    "build",
+    "flash",
+    "logs",
+    "doctor",
+    "selftest",
+    "tools",
+    "call",
+    "discover",
+    "token",
+  ]) {
     it(`${command} has --help, and the manual has each of its options`, async () => {
       const { code, stdout } = await cli(space.folder, [command, "--help"]);
       assert.deepEqual([code, stdout.split(/\s/, 3)], [0, ["Usage:", "mcp-xs", command]]);
       const manual = readFileSync(`${root}docs/${command === "sim" ? "simulator" : "command-line"}.md`, "utf8");
-      assert.deepEqual(stdout.match(/(?<=^ +(-\w, )?)--[\w-]+/gm)!.filter((option) => option !== "--help" && !manual.includes(option)), []);
+      assert.deepEqual(
+        stdout.match(/(?<=^ +(-\w, )?)--[\w-]+/gm)!.filter((option) => option !== "--help" && !manual.includes(option)),
+        [],
+      );
     });
   }
 
@@ -50,7 +66,11 @@ describe("the commands for a board", () => {
   it("doctor names all that is missing at once, and the SDK's TCP fault", async () => {
     const { code, stdout } = await cli(space.folder, ["doctor"], { ...plugIn({}), CC: space.path("no-cc") });
     assert.equal(code, 1);
-    for (const line of [/FAIL +C compiler.*--engine node/, /FAIL +Moddable SDK.*xs-dev setup/, /FAIL +ESP-IDF.*--device esp32/]) {
+    for (const line of [
+      /FAIL +C compiler.*--engine node/,
+      /FAIL +Moddable SDK.*xs-dev setup/,
+      /FAIL +ESP-IDF.*--device esp32/,
+    ]) {
       assert.match(stdout, line);
     }
     assert.match(stdout, /warn +TCP[^]*1655\nwarn +Serial port.*\nok +Project: fan, for esp32/);
@@ -58,7 +78,10 @@ describe("the commands for a board", () => {
 
   it("a board gets no firmware without a token, unless the settings say so", async () => {
     space.write(".env", "WIFI_SSID=home\n");
-    assert.match((await cli(space.folder, ["doctor"], plugIn({}))).stdout, /FAIL +Project: .*MCP_XS_TOKEN.*allowAnyone/);
+    assert.match(
+      (await cli(space.folder, ["doctor"], plugIn({}))).stdout,
+      /FAIL +Project: .*MCP_XS_TOKEN.*allowAnyone/,
+    );
     space.write("mcp-xs.yaml", `${SETTINGS}allowAnyoneWithoutToken: true\n`);
     assert.match((await cli(space.folder, ["doctor"], plugIn({}))).stdout, /warn +Project: .*let anyone/);
   });
@@ -69,11 +92,16 @@ describe("the commands for a board", () => {
     const env = plugIn({ ttyS0: undefined, ttyACM0: "046d", ttyUSB1: "10c4" });
     const logs = space.keep(startCli(space.folder, ["logs", "--reset"], env));
     await logs.waitFor(/Following .*ttyUSB1[^]*Press its reset button/);
-    cable.child.stdin.write(Buffer.from("\xff\x00ets Jul 29\r\n\x1b[0;32mpsk hunter22, s3cret-T0ken\x1b[0m\r\nmcp-xs: serv", "latin1"));
+    cable.child.stdin.write(
+      Buffer.from("\xff\x00ets Jul 29\r\n\x1b[0;32mpsk hunter22, s3cret-T0ken\x1b[0m\r\nmcp-xs: serv", "latin1"),
+    );
     cable.child.stdin.write("ing MCP at http://192.0.2.7/mcp (http://fan.local/mcp)\n");
     await logs.waitForOutput(/claude\n/);
     assert.match(logs.stdout(), /ets Jul 29\npsk \*\*\*, \*\*\*\n/);
-    assert.match(logs.stdout(), /claude mcp add --transport http fan http:\/\/fan.local\/mcp .*'Authorization: Bearer \$\{MCP_XS_TOKEN\}'/);
+    assert.match(
+      logs.stdout(),
+      /claude mcp add --transport http fan http:\/\/fan.local\/mcp .*'Authorization: Bearer \$\{MCP_XS_TOKEN\}'/,
+    );
     assert.doesNotMatch(logs.stdout() + logs.stderr(), /hunter22|s3cret/);
 
     const next = space.keep(await openCable(space.folder));

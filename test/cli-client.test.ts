@@ -12,14 +12,23 @@ const TOKEN = "s3cret-T0ken";
 
 describe("a tool's arguments on the command line", () => {
   const types = { text: "string", count: "integer", on: "boolean", list: "array", either: ["string", "number"] };
-  const properties = { ...Object.fromEntries(Object.entries(types).map(([key, type]) => [key, { type }])), pin: { enum: [2, 4] } };
-  const parse = (...words: string[]) => parseArguments({ name: "t", inputSchema: { type: "object", properties } }, words);
+  const properties = {
+    ...Object.fromEntries(Object.entries(types).map(([key, type]) => [key, { type }])),
+    pin: { enum: [2, 4] },
+  };
+  const parse = (...words: string[]) =>
+    parseArguments({ name: "t", inputSchema: { type: "object", properties } }, words);
 
   it("are typed by the schema", () => {
     assert.deepEqual(parse("text=007", "count=007", "on=off", "list=[1]", "either=1.5", "pin=4"), {
       ...{ text: "007", count: 7, on: false, list: [1], either: 1.5, pin: 4 },
     });
-    assert.deepEqual(parse('{"count":1,"other":2}', "text=a=b", "either=x"), { count: 1, other: 2, text: "a=b", either: "x" });
+    assert.deepEqual(parse('{"count":1,"other":2}', "text=a=b", "either=x"), {
+      count: 1,
+      other: 2,
+      text: "a=b",
+      either: "x",
+    });
   });
 
   const mistakes: [string, RegExp][] = [
@@ -85,7 +94,10 @@ describe("the client commands", () => {
   });
 
   it("show a device's identity", async () => {
-    assert.match((await mcp("discover", `127.0.0.1:${sim.port}`)).stdout, /mcp-xs-demo[^]*2026-07-28\nCapabilities: tools/);
+    assert.match(
+      (await mcp("discover", `127.0.0.1:${sim.port}`)).stdout,
+      /mcp-xs-demo[^]*2026-07-28\nCapabilities: tools/,
+    );
   });
 
   it("send the token of .env to no other server, unless told to", async () => {
@@ -97,7 +109,10 @@ describe("the client commands", () => {
     space.keep({ stop: () => other.close() });
     await once(other, "listening");
     const url = `http://127.0.0.1:${(other.address() as AddressInfo).port}/mcp`;
-    assert.match((await cli(space.folder, ["tools", url], { MCP_XS_TOKEN: TOKEN })).stderr, /asks for a token.*--with-token/);
+    assert.match(
+      (await cli(space.folder, ["tools", url], { MCP_XS_TOKEN: TOKEN })).stderr,
+      /asks for a token.*--with-token/,
+    );
     assert.deepEqual(new Set(seen), new Set([undefined]));
     const { stderr } = await mcp("tools", url, "--with-token");
     assert.match(stderr, /refuses the token/);

@@ -52,7 +52,10 @@ describe(".env", () => {
   for (const [text, message] of mistakes) {
     it(`explains ${message} without the secret`, () => {
       assert.throws(() => read(text), message);
-      assert.throws(() => read(text), ({ message }) => !message.includes("hunter"));
+      assert.throws(
+        () => read(text),
+        ({ message }) => !message.includes("hunter"),
+      );
     });
   }
 
@@ -157,7 +160,9 @@ describe("mcp-xs init", () => {
   });
 
   it("asks on a terminal, and does not show the password", async () => {
-    const terminal = space.keep(onTerminal(space.folder, 'stty cols 100; "$NODE" "$BIN" init', { NODE: process.execPath, BIN }));
+    const terminal = space.keep(
+      onTerminal(space.folder, 'stty cols 100; "$NODE" "$BIN" init', { NODE: process.execPath, BIN }),
+    );
     const dialogue: [RegExp, string][] = [
       [/Name of the device/, "pump"],
       [/esp32c6/, "\x1b[B"],

@@ -35,7 +35,11 @@ function valueOf(key: string, text: string, property: Property = {}): unknown {
   if (types.includes("boolean") && BOOLEANS.has(text.toLowerCase())) return BOOLEANS.get(text.toLowerCase());
   const value = /^[-+]?(\d+\.?\d*|\.\d+)$/.test(text) ? Number(text) : jsonIn(text);
   const type = typeOf(value);
-  if (type === "number" && !(Math.abs(value as number) <= Number.MAX_SAFE_INTEGER) && !/^[^e]*e[-+]?\d\d?$/i.test(text)) {
+  if (
+    type === "number" &&
+    !(Math.abs(value as number) <= Number.MAX_SAFE_INTEGER) &&
+    !/^[^e]*e[-+]?\d\d?$/i.test(text)
+  ) {
     throw new UserError(`${key}=${text} is too large to send exactly.`);
   }
   const fits = types.length === 0 || types.includes(type) || (type === "number" && types.includes("integer"));
@@ -61,7 +65,8 @@ export function parseArguments(tool: Tool, words: string[]): Record<string, unkn
       throw new UserError(`${word} is not JSON. Put it in single quotes, or give key=value pairs.`);
     }
     const [, key, text] = /^([^=]+)=(.*)$/s.exec(word) ?? [];
-    if (key === undefined) throw new UserError(`"${word}" is not key=value or a JSON object. Quote a value with spaces.`);
+    if (key === undefined)
+      throw new UserError(`"${word}" is not key=value or a JSON object. Quote a value with spaces.`);
     // A device ignores an undeclared argument, so a slip would go unnoticed.
     const isClosed = !additionalProperties && !patternProperties && names.length > 0;
     if (isClosed && !properties.has(key)) {

@@ -33,7 +33,9 @@ function describeTool(tool: Tool): string[] {
   const { name, description, annotations, inputSchema } = tool;
   return [
     `${name}${annotations?.readOnlyHint ? " (read-only)" : ""}${description ? `: ${description}` : ""}`,
-    ...[...propertiesOf(tool)].map(([key, rules]) => describeArgument(key, rules, !!inputSchema.required?.includes(key))),
+    ...[...propertiesOf(tool)].map(([key, rules]) =>
+      describeArgument(key, rules, !!inputSchema.required?.includes(key)),
+    ),
   ];
 }
 

@@ -34,7 +34,8 @@ async function ask(questionsAfter: (heard: Answer[]) => Question[], waitMs: numb
         socket.query([question], (error) => (failure ??= error));
       }
       await sleep(ROUND_MS / 10);
-      if (failure) throw new UserError(`cannot use mDNS (${failure.message}). Join the device's network, or give a URL.`);
+      if (failure)
+        throw new UserError(`cannot use mDNS (${failure.message}). Join the device's network, or give a URL.`);
     }
     return heard;
   } finally {
@@ -56,7 +57,10 @@ function servicesIn(heard: Answer[]): { instance: string; found?: Found }[] {
   return [...new Set(instances)].sort().map((instance) => {
     const [srv] = heard.flatMap((record) => (record.type === "SRV" && same(record.name, instance) ? record.data : []));
     const name = instance.slice(0, -SERVICE.length - 1);
-    return { instance, found: srv && { name, host: srv.target, port: srv.port, address: addressIn(heard, srv.target) } };
+    return {
+      instance,
+      found: srv && { name, host: srv.target, port: srv.port, address: addressIn(heard, srv.target) },
+    };
   });
 }
 

@@ -56,11 +56,17 @@ async function statusOf(url: URL, headers: Record<string, string>, body = PING):
     await response.arrayBuffer();
     return response.status;
   } catch (error) {
-    throw new UserError(`no reply (${(((error as Error).cause ?? error) as Error).message}). See if the board restarted.`);
+    throw new UserError(
+      `no reply (${(((error as Error).cause ?? error) as Error).message}). See if the board restarted.`,
+    );
   }
 }
 
-function httpChecks(url: URL, token: string | undefined, use: (run: (client: Client) => Promise<string>) => Check[1]): Check[] {
+function httpChecks(
+  url: URL,
+  token: string | undefined,
+  use: (run: (client: Client) => Promise<string>) => Check[1],
+): Check[] {
   const access: Record<string, string> = token ? { Authorization: `Bearer ${token}` } : {};
   const refuses = (status: number, headers: Record<string, string>, body?: string) => async () => {
     const got = await statusOf(url, headers, body);
@@ -111,12 +117,18 @@ export function networkChecks(target: Target & { url: URL }, namedUrl: URL): Che
   }
   async function service(): Promise<string> {
     const found = await browse(3000);
-    expect(found.some(({ address }) => address === target.url.hostname), `the device is not announced. ${remedy}`);
+    expect(
+      found.some(({ address }) => address === target.url.hostname),
+      `the device is not announced. ${remedy}`,
+    );
     return "announced as _mcp._tcp";
   }
   async function clock(client: Client): Promise<string> {
     const time = new Date(await textOf(client, "time"));
-    expect(Math.abs(time.getTime() - Date.now()) < 60_000, "the clock is not set. The board needs to reach an NTP server.");
+    expect(
+      Math.abs(time.getTime() - Date.now()) < 60_000,
+      "the clock is not set. The board needs to reach an NTP server.",
+    );
     return time.toISOString();
   }
   return [

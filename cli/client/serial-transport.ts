@@ -1,5 +1,10 @@
 import { createInterface } from "node:readline";
-import { deserializeMessage, type JSONRPCMessage, serializeMessage, type Transport } from "@modelcontextprotocol/client";
+import {
+  deserializeMessage,
+  type JSONRPCMessage,
+  serializeMessage,
+  type Transport,
+} from "@modelcontextprotocol/client";
 import type { SerialPort } from "serialport";
 import { closePort, openPort } from "../serial/ports";
 

@@ -41,7 +41,9 @@ function urlsOf({ settings: { name, address, transports } }: Project): URL[] {
 export async function tokenOf(project: Project | undefined): Promise<string> {
   const { token } = (await project?.secrets()) ?? {};
   if (token) return token;
-  throw new UserError("there is no MCP_XS_TOKEN in .env. This adds one, and changes nothing else: npx mcp-xs init --yes");
+  throw new UserError(
+    "there is no MCP_XS_TOKEN in .env. This adds one, and changes nothing else: npx mcp-xs init --yes",
+  );
 }
 
 /** The device that `word` names, or without one the project's. */

@@ -67,7 +67,11 @@ export async function build(app: string | undefined, options: BoardOptions & { l
 }
 
 /** Builds and flashes, and returns the board's port and the secrets that it now holds. */
-export async function install(project: Project, app: string | undefined, options: BoardOptions): Promise<[string, Secrets]> {
+export async function install(
+  project: Project,
+  app: string | undefined,
+  options: BoardOptions,
+): Promise<[string, Secrets]> {
   const board = chooseBoard(options.board, project.settings);
   const secrets = await prepare(project, board);
   const port = await findPort(options.port);
@@ -81,7 +85,13 @@ export async function install(project: Project, app: string | undefined, options
   return [port, secrets];
 }
 
-function follow(project: Project | undefined, port: string, secrets: Secrets, baud?: number, reset?: boolean): Promise<void> {
+function follow(
+  project: Project | undefined,
+  port: string,
+  secrets: Secrets,
+  baud?: number,
+  reset?: boolean,
+): Promise<void> {
   let last: string | undefined;
   return followLog(port, {
     ...{ secrets, reset, baud: baud ?? project?.settings.transports.serial?.baud },
@@ -97,7 +107,8 @@ export async function flash(app: string | undefined, options: BoardOptions & { l
   const project = await needProject(app);
   const [port, secrets] = await install(project, app, options);
   // Following the log would keep the port from the clients of a board that has no other transport.
-  if (!project.settings.transports.http) return console.log("Flashed. The board serves on its port. Try: npx mcp-xs tools");
+  if (!project.settings.transports.http)
+    return console.log("Flashed. The board serves on its port. Try: npx mcp-xs tools");
   if (!options.logs) return console.log("Flashed. To see the board's address, use: npx mcp-xs logs --reset");
   await follow(project, port, secrets, options.baud, true);
 }

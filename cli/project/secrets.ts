@@ -24,7 +24,8 @@ function ambiguityIn(written: string): string | undefined {
   if (quote) return undefined;
   if (/^["'`]/.test(written)) return `has a quote that does not close at the end of the value. ${USE_QUOTES}`;
   if (/^[“”„‘’].*[“”‘’]$/.test(written)) return `is in curly quotes. ${USE_QUOTES}`;
-  if (written.includes("\u00a0")) return `has a no-break space. Type it again as a space, or if it is meant: ${USE_QUOTES}`;
+  if (written.includes("\u00a0"))
+    return `has a no-break space. Type it again as a space, or if it is meant: ${USE_QUOTES}`;
   if (/(^|\s)#/.test(written)) return `has a # that may start a comment. ${USE_QUOTES}, and any comment after them`;
   return undefined;
 }

@@ -31,7 +31,10 @@ const flag = z.boolean("must be true or false");
 const text = z
   .string({ error: ({ input }) => (input === null ? "has no value" : "must be text. If it is, put it in quotes") })
   .min(1, "has no value");
-const texts = z.preprocess((value) => (value === null ? [] : typeof value === "string" ? [value] : value), z.array(text, "must be a list"));
+const texts = z.preprocess(
+  (value) => (value === null ? [] : typeof value === "string" ? [value] : value),
+  z.array(text, "must be a list"),
+);
 
 const board = text.check(({ value, issues }) => {
   try {
@@ -79,11 +82,14 @@ function offsetOf(document: Document, path: PropertyKey[]): number | undefined {
 export function parseSettings(source: string, file: string): ProjectSettings {
   const pasted = source.split("\n").findIndex((line) => /^(```|[^#"']*\u00a0)/.test(line));
   if (pasted >= 0) {
-    throw new UserError(`${file}, line ${pasted + 1}: pasting has left a no-break space or \`\`\` here. Type it again.`);
+    throw new UserError(
+      `${file}, line ${pasted + 1}: pasting has left a no-break space or \`\`\` here. Type it again.`,
+    );
   }
   const lineCounter = new LineCounter();
   const document = parseDocument(source, { lineCounter, prettyErrors: false });
-  const at = (offset?: number): string => (offset === undefined ? file : `${file}, line ${lineCounter.linePos(offset).line}`);
+  const at = (offset?: number): string =>
+    offset === undefined ? file : `${file}, line ${lineCounter.linePos(offset).line}`;
   const [broken] = [...document.errors, ...document.warnings];
   if (broken) {
     const remedy = 'Write one "key: value" a line, each key once, indented with spaces';

@@ -13,7 +13,8 @@ import { runScript } from "./run-script";
 
 /** A module that a preloaded one imports, and that the target lacks, has already failed the link. */
 function judge({ folder, warnings, image }: Linked): string {
-  if (!image.preloaded.includes("main") || image.stripped === 0) throw new UserError("it is not preloaded and stripped.");
+  if (!image.preloaded.includes("main") || image.stripped === 0)
+    throw new UserError("it is not preloaded and stripped.");
   if (warnings.length > 0) throw new UserError(describeWarnings(warnings));
   const missing = missingNatives(folder);
   if (missing.length > 0) throw new UserError(`no C source of the target defines ${missing.join(", ")}.`);

@@ -40,7 +40,10 @@ describe("mDNS from the command line", () => {
     const command = ["unshare", "--map-root-user", "--net", "sh", "-c", SCRIPT];
     const { code, stdout, all } = await finished(startProgram(space.folder, command, { NODE: process.execPath, BIN }));
     assert.equal(code, 0, all);
-    assert.match(stdout, /no device answered.*\nexit 1\n.*\nfan {2}http:\/\/fan.local:8080\/mcp {2}127.0.0.1\nHello, Ada!\n/);
+    assert.match(
+      stdout,
+      /no device answered.*\nexit 1\n.*\nfan {2}http:\/\/fan.local:8080\/mcp {2}127.0.0.1\nHello, Ada!\n/,
+    );
     assert.match(stdout, /nothing answers to other.local.*\nexit 1\n$/);
   });
 });

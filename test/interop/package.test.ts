@@ -23,6 +23,7 @@ const TYPED = `
   // @ts-expect-error
   tool({ name: "wrong", inputSchema, run: ({ precent }) => precent });
   Timer.set(() => new Digital({ pin: 2, mode: Digital.Output }).write(1), 10);
+  console.log("a board has this too");
   // @ts-expect-error
   Timer.set("soon");
   // @ts-expect-error
@@ -37,7 +38,8 @@ const MAIN = `
   const app = defineServer({ name: "own", version: "1", tools: [tool({ name: "twice", inputSchema, run: ({ n }) => "" + 2 * n })] });
   serve(app, { transports: [http({ address: "127.0.0.1", port: 0, onListening: (port) => console.log("port", port) })] });`;
 
-const sh = (cwd: string, command: string, ...args: string[]) => execFileSync(command, args, { cwd, encoding: "utf8", stdio: "pipe" });
+const sh = (cwd: string, command: string, ...args: string[]) =>
+  execFileSync(command, args, { cwd, encoding: "utf8", stdio: "pipe" });
 
 describe("the installed package", function () {
   this.timeout(300_000);
@@ -58,7 +60,10 @@ describe("the installed package", function () {
   function packed() {
     symlinkSync(join(root, "node_modules"), join(copy, "node_modules"));
     sh(copy, "npm", "pack", "--pack-destination", base);
-    return join(base, readdirSync(base).find((name) => name.endsWith(".tgz"))!);
+    return join(
+      base,
+      readdirSync(base).find((name) => name.endsWith(".tgz"))!,
+    );
   }
 
   for (const [source, locate] of Object.entries({ "npm pack": packed, git: () => `git+${pathToFileURL(copy)}` })) {

@@ -7,7 +7,7 @@ import { sdkPath } from "../../cli/firmware/sdk";
 import { cli, openCable, scratch, startCli } from "../support/cli";
 import { startSim } from "../support/sim";
 
-const PASSWORD = "hunter\"22 $(x) #é";
+const PASSWORD = 'hunter"22 $(x) #é';
 const TOKEN = "s3cret-T0ken";
 const RECORD = '#!/bin/bash\necho "${0##*/} $*" >> "$CALLS"\n';
 const IDF = `${RECORD}case " $* " in

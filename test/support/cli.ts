@@ -27,7 +27,8 @@ export function startProgram(cwd: string, [command, ...args]: string[], env = {}
   return { ...running, stdout: () => stdout, waitForOutput };
 }
 
-export const startCli = (cwd: string, args: string[], env = {}) => startProgram(cwd, [process.execPath, BIN, ...args], env);
+export const startCli = (cwd: string, args: string[], env = {}) =>
+  startProgram(cwd, [process.execPath, BIN, ...args], env);
 
 export async function finished(started: Started) {
   const code = await started.exited;
