@@ -3,7 +3,7 @@ import type { BuildFailure } from "esbuild";
 import { bundle, type BundleOptions } from "./bundle";
 import { UserError } from "./errors";
 
-/** Bundles an entry that imports the default export of the file `app`, and explains what may be wrong with that file. */
+/** Bundles an entry that imports the default export of the file `app`, and explains what is wrong with that. */
 export async function bundleApp(app: string, options: BundleOptions): Promise<string> {
   if (!statSync(app, { throwIfNoEntry: false })?.isFile()) throw new UserError(`there is no app file at ${app}`);
   try {

@@ -30,7 +30,7 @@ const sdkVersion = (): string => readFileSync(sdkPath("tools", "VERSION"), "utf8
 function warnOfTcpFault(): never {
   throw new Warning(
     "SDK 8.2.3 is reported to panic on the ESP32 when a socket closes with data in flight.\n" +
-      "mcp-xs keeps connections open to make that rare. If a board restarts under load, see whether an SDK has the fix:\n" +
+      "mcp-xs keeps connections open to make that rare. If a board restarts under load, see whether it is fixed:\n" +
       "https://github.com/Moddable-OpenSource/moddable/issues/1655",
   );
 }

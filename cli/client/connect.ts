@@ -12,7 +12,7 @@ async function resolved(url: URL): Promise<URL> {
   const address = await (await import("./mdns")).resolveLocal(url.hostname.replace(/\.$/, ""));
   if (address) return Object.assign(new URL(url), { hostname: address });
   throw new UserError(
-    `nothing answers to ${url.hostname}. Check that the device is on and in this network. If the network blocks mDNS, ` +
+    `nothing answers to ${url.hostname}. Check that the device is on and in this network. Without mDNS, ` +
       'put "address: ITS-IP-ADDRESS" in the settings. For the simulator, give its URL: http://127.0.0.1:8080/mcp',
   );
 }

@@ -60,6 +60,14 @@ export async function linkApp(settings: FirmwareSettings, board: Board): Promise
   return { ...linked, board, output, main, manifests, missingNatives: missing };
 }
 
+/** The toolchain names each of a thousand files. On a terminal they share one line. */
+function showProgress(line: string): void {
+  const { isTTY, columns } = process.stderr;
+  if (!isTTY) return console.error(line);
+  const isStep = /^(# (xsc|xsid|cc) |\[\d+\/\d+\]|-- )/.test(line);
+  process.stderr.write(isStep ? `\x1b[K${line.slice(0, columns - 1)}\r` : `\x1b[K${line}\n`);
+}
+
 async function make(plan: Plan, target: string, secrets: Secrets, remedy: string, env = {}): Promise<void> {
   const output = join(plan.output, "firmware");
   const manifest = join(output, "project", "manifest.json");
@@ -67,7 +75,7 @@ async function make(plan: Plan, target: string, secrets: Secrets, remedy: string
     // Unless this is emptied, the makefile ends every serial2xsbug on the machine.
     env: { ...env, MAKEFLAGS: "KILL_SERIAL2XSBUG=" },
     remedy,
-    onLine: (line) => console.error(withoutSecrets(line, secrets)),
+    onLine: (line) => showProgress(withoutSecrets(line, secrets)),
   });
 }
 
@@ -79,7 +87,7 @@ export async function compileFirmware(plan: Plan, secrets: Secrets): Promise<str
   for (const file of await readdir(output, { recursive: true })) {
     if (/(^|\/)xs_esp32\.(bin|elf)$/.test(file)) await rm(join(output, file));
   }
-  const remedy = `The cause is in the lines above. "npx mcp-xs doctor" checks the tools, and deleting ${output} starts afresh.`;
+  const remedy = `See the lines above, and "npx mcp-xs doctor". Deleting ${output} starts afresh.`;
   await make(plan, "build", secrets, remedy);
   const files = join(output, "bin", plan.board.platform, "release", "mcp-xs");
   if (!needsIdf(plan.board.platform)) return join(output, "bin");

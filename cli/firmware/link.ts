@@ -3,7 +3,7 @@ import { mkdir, readdir, readFile, rm } from "node:fs/promises";
 import { availableParallelism } from "node:os";
 import { dirname, join } from "node:path";
 import { type Image, readImage } from "./image";
-import { runTool } from "./sdk";
+import { runTool, sdkPath } from "./sdk";
 
 export interface LinkOptions {
   manifest: string;
@@ -25,6 +25,8 @@ export interface Configured {
 export interface Linked extends Configured {
   /** The linker's, each about an object or a variable that can be written and so costs RAM. */
   warnings: string[];
+  /** The JavaScript compiler's warnings, about modules other than the SDK's. */
+  compilerWarnings: string[];
   image: Image;
 }
 
@@ -63,5 +65,6 @@ export async function link(options: LinkOptions): Promise<Linked> {
   const log = await runTool(make, { env: withoutIdf(options.output) });
 
   const warnings = [...log.matchAll(/^### warning: (.*)/gm)].map(([, warning]) => warning);
-  return { folder, modules, warnings, image: readImage(await readFile(target, "utf8")) };
+  const compilerWarnings = log.match(/^\/\S+:\d+: warning: .*/gm)?.filter((line) => !line.startsWith(sdkPath())) ?? [];
+  return { folder, modules, warnings, compilerWarnings, image: readImage(await readFile(target, "utf8")) };
 }

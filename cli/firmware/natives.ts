@@ -1,6 +1,6 @@
 // Whether the C that a link calls for exists. Otherwise only the board's toolchain would tell, at the very end.
-import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { sdkPath } from "./sdk";
 
 const DEFINITION = /^[ \t]*(?!static)[\w ]*\bvoid\s+(?:\w+\s+)?(\w+)\s*\([^;{)]*\)[^;{]*\{/gm;
@@ -15,7 +15,10 @@ export function missingNatives(folder: string): string[] {
   const host = ["esp", "mc"].flatMap((name) =>
     readdirSync(sdkPath("xs", "platforms", name)).map((file) => sdkPath("xs", "platforms", name, file)),
   );
-  const sources = [...found(read(folder, "makefile"), /^\$\(TMP_DIR\)\/\S+\.o: (\/\S+)/gm), ...host];
+  const compiled = found(read(folder, "makefile"), /^\$\(TMP_DIR\)\/\S+\.o: (\/\S+)/gm);
+  const includedBy = (file: string): string[] =>
+    found(read(file), /^#include "(.*\.c)"/gm).map((name) => join(dirname(file), name));
+  const sources = [...compiled, ...compiled.flatMap(includedBy).filter(existsSync), ...host];
   const defined = new Set(sources.flatMap((file) => (/\.c(pp)?$/.test(file) ? found(read(file), DEFINITION) : [])));
   return found(read(folder, "mc.xs.h"), /^extern void (\w+)\(/gm).filter((name) => !defined.has(name));
 }

@@ -15,7 +15,7 @@ export function sdkPath(...parts: string[]): string {
   if (process.platform === "win32") throw new UserError("building for a board needs Linux or macOS. Use WSL.");
   if (!MODDABLE) {
     throw new UserError(
-      'this needs the Moddable SDK. Install it with "npx xs-dev setup" and open a new terminal, or set MODDABLE to its folder.',
+      'this needs the Moddable SDK. Install it with "npx xs-dev setup" and open a new terminal, or set MODDABLE.',
     );
   }
   if (!existsSync(join(MODDABLE, TOOLS, "mcconfig"))) {

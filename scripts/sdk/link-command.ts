@@ -12,10 +12,11 @@ import { packagePath } from "../../cli/package";
 import { runScript } from "./run-script";
 
 /** A module that a preloaded one imports, and that the target lacks, has already failed the link. */
-function judge({ folder, warnings, image }: Linked): string {
+function judge({ folder, warnings, compilerWarnings, image }: Linked): string {
   if (!image.preloaded.includes("main") || image.stripped === 0)
     throw new UserError("it is not preloaded and stripped.");
   if (warnings.length > 0) throw new UserError(describeWarnings(warnings));
+  if (compilerWarnings.length > 0) throw new UserError(compilerWarnings.join("\n"));
   const missing = missingNatives(folder);
   if (missing.length > 0) throw new UserError(`no C source of the target defines ${missing.join(", ")}.`);
   return `${image.flash.total.toLocaleString("en")} bytes of flash, ${image.ram.aliases} of aliases`;

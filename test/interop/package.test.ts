@@ -35,8 +35,9 @@ const MAIN = `
   import { http } from "mcp-xs/http";
   for (const name of ${JSON.stringify(SUBPATHS)}) await import(name);
   const inputSchema = { type: "object", properties: { n: { type: "integer" } } };
-  const app = defineServer({ name: "own", version: "1", tools: [tool({ name: "twice", inputSchema, run: ({ n }) => "" + 2 * n })] });
-  serve(app, { transports: [http({ address: "127.0.0.1", port: 0, onListening: (port) => console.log("port", port) })] });`;
+  const tools = [tool({ name: "twice", inputSchema, run: ({ n }) => "" + 2 * n })];
+  const transports = [http({ address: "127.0.0.1", port: 0, onListening: (port) => console.log("port", port) })];
+  serve(defineServer({ name: "own", version: "1", tools }), { transports });`;
 
 const sh = (cwd: string, command: string, ...args: string[]) =>
   execFileSync(command, args, { cwd, encoding: "utf8", stdio: "pipe" });

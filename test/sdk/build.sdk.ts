@@ -18,7 +18,8 @@ const COMPILER = `${RECORD}while [ $# -gt 0 ]; do case $1 in -o | crs) touch "$2
 const appWith = (imports: string, run: string) => `${imports}
   import { defineServer, tool } from "mcp-xs";
   const inputSchema = { type: "object", properties: { n: { type: "integer" } } };
-  export default defineServer({ name: "a", version: "1", tools: [tool({ name: "t", inputSchema, run: () => ${run} })] });`;
+  const tools = [tool({ name: "t", inputSchema, run: () => ${run} })];
+  export default defineServer({ name: "a", version: "1", tools: Object.freeze(tools) });`;
 
 describe("building for a board", () => {
   const space = scratch("mcp-xs-build-");
@@ -81,7 +82,7 @@ describe("building for a board", () => {
     const env = withIdf();
     const { code, all } = await cli(project(), ["build"], env);
     assert.equal(code, 0, all);
-    assert.match(all, /^\*\*\*$[^]*The firmware is in/m);
+    assert.match(all, /^The firmware is in[^]*^\*\*\*$/m);
     assert.doesNotMatch(all + calls(), /hunter|s3cret/);
     const folder = space.path(`cache/${readdirSync(space.path("cache"))[0]}`);
     assert.equal(statSync(folder).mode & 0o077, 0);

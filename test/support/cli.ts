@@ -65,7 +65,7 @@ export function scratch(prefix = `mcp-xs it's "a" $test `) {
 export const onTerminal = (cwd: string, command: string, env = {}) =>
   startProgram(cwd, ["script", "--quiet", "--return", "--command", command, "/dev/null"], env);
 
-/** A pseudo-terminal in place of a board's port. What is written to `child.stdin` comes out of `path`, and the reverse. */
+/** A pseudo-terminal as a board's port. What is written to `child.stdin` comes out of `path`, and the reverse. */
 export async function openCable(cwd: string) {
   const far = onTerminal(cwd, "stty raw -echo; tty; exec sleep 120");
   const [, path] = await far.waitForOutput(/(\/dev\/\S+)\r?\n/);
