@@ -65,6 +65,10 @@ async function ask(given: InitOptions, defaults: Answers, asksWifi: boolean): Pr
   return { name, board, transport, ...(transport === "http" && asksWifi ? await askWifi() : {}) };
 }
 
+function onInterrupt(error: Error): never {
+  throw error.name === "ExitPromptError" ? new UserError("stopped. Nothing was written.") : error;
+}
+
 function report(what: "created" | "added to" | "kept", file: string): void {
   console.log(`  ${what.padEnd(8)} ${basename(file)}`);
 }
@@ -123,7 +127,7 @@ export async function init(path: string, options: InitOptions): Promise<void> {
   const given = kept ? { ...kept, transport: kept.transports.http ? "http" : "serial" } : options;
   const { name = nameAfter(folder), board = BOARDS[0].name, transport = "http" } = given;
   const defaults: Answers = { name, board, transport };
-  const answers = options.yes ? defaults : await ask(given, defaults, present.ssid === undefined);
+  const answers = options.yes ? defaults : await ask(given, defaults, present.ssid === undefined).catch(onInterrupt);
 
   try {
     mkdirSync(folder, { recursive: true });

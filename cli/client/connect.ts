@@ -1,5 +1,11 @@
 // A session of the official client with a device, and what to say when there is none.
-import { Client, ProtocolError, StreamableHTTPClientTransport, type Transport } from "@modelcontextprotocol/client";
+import {
+  Client,
+  ProtocolError,
+  ProtocolErrorCode,
+  StreamableHTTPClientTransport,
+  type Transport,
+} from "@modelcontextprotocol/client";
 import { UserError } from "../errors";
 import { readPackageJson } from "../package";
 import { printable } from "../shell";
@@ -49,6 +55,11 @@ function explain(error: unknown, target: Target, wasConnected: boolean): Error {
   const known = causes.find((cause) => cause instanceof UserError);
   if (known) return known;
   const reason = printable(causes.at(-1)?.message ?? String(error)).slice(0, 500);
+  if (error instanceof ProtocolError && error.code === ProtocolErrorCode.MissingRequiredClientCapability) {
+    return new UserError(
+      "the tool asks a question or runs as a task. Call it from a full client, such as Claude Code.",
+    );
+  }
   if (error instanceof ProtocolError) return new UserError(`the device answers with error ${error.code}: ${reason}`);
   const place = "path" in target ? target.path : target.url.href;
   if (wasConnected) return new UserError(`the request to ${place} failed: ${reason}`);
