@@ -25,11 +25,14 @@ export interface BundleOptions {
 const PLATFORM_MODULES = new Map([
   ["embedded:io/socket/tcp", "TCP as default"],
   ["embedded:io/socket/listener", "Listener as default"],
+  ["embedded:io/socket/udp", "UDP as default"],
+  ["embedded:network/interface/wifi", "WiFi as default"],
+  ["embedded:x-mcp-xs/resolve", "resolve as default"],
   ["timer", "Timer as default"],
   ["time", "Time as default"],
   ["text/decoder", "TextDecoder as default"],
   ["crypt", "Digest"],
-  ["mcp-xs/native", "randomBytes"],
+  ["mcp-xs/native", "randomBytes, seedRandom, heap, openConsole, readConsole, writeConsole"],
   ["mcp-xs/standard-io", "StandardIO as default"],
 ]);
 

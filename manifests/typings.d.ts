@@ -10,6 +10,15 @@ interface Uint8Array {
 
 declare module "mcp-xs/native" {
   export function randomBytes(count: number): ArrayBuffer;
+  export function seedRandom(): void;
+  export function heap(): { free: number; used: number };
+  export function writeConsole(bytes: ArrayBuffer | Uint8Array): void;
+  export function openConsole(baud: number): void;
+  export function readConsole(most: number): ArrayBuffer | undefined;
+}
+
+declare module "embedded:x-mcp-xs/resolve" {
+  export default function resolve(host: string, callback: (address: string | undefined) => void): void;
 }
 
 declare module "crypt" {

@@ -2,9 +2,14 @@
 import type { Digest as DigestClass } from "crypt";
 import type StandardIOClass from "mcp-xs/standard-io";
 import type TCPClass from "embedded:io/socket/tcp";
+import type UDPClass from "embedded:io/socket/udp";
+import type * as Native from "mcp-xs/native";
 import type TextDecoderClass from "text/decoder";
 import type TimeObject from "time";
 import type TimerClass from "timer";
+import { setTime } from "../wifi";
+
+export { resolve, WiFi } from "../wifi";
 
 declare const mcpXsHost: {
   Digest: typeof DigestClass;
@@ -14,6 +19,11 @@ declare const mcpXsHost: {
   TextDecoder: typeof TextDecoderClass;
   Time: typeof TimeObject;
   Timer: typeof TimerClass;
+  UDP: typeof UDPClass;
+  board: Pick<typeof Native, "openConsole" | "readConsole" | "writeConsole"> & {
+    heapUsed(): number;
+    heapFree(): number;
+  };
   system: {
     randomBytes(count: number): ArrayBuffer;
     trace(...parts: unknown[]): void;
@@ -21,9 +31,19 @@ declare const mcpXsHost: {
   };
 };
 
-export const { Digest, TCP, StandardIO, TextDecoder, Time, Timer } = mcpXsHost;
+export const { Digest, TCP, StandardIO, TextDecoder, Time, Timer, UDP } = mcpXsHost;
+export const { openConsole, readConsole, writeConsole } = mcpXsHost.board;
 export const { randomBytes } = mcpXsHost.system;
 const { trace, base64 } = mcpXsHost.system;
+
+Time.set = setTime;
+
+export function seedRandom(): void {}
+
+export function heap(): { free: number; used: number } {
+  const used = mcpXsHost.board.heapUsed();
+  return { free: mcpXsHost.board.heapFree(), used };
+}
 
 export class Listener extends mcpXsHost.Listener {
   read(): TCPClass | undefined {

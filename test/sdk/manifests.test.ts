@@ -31,7 +31,9 @@ async function importsOf(entry: string): Promise<string[]> {
   return Object.keys(metafile.inputs);
 }
 
-const manifestOf = (name: string) => join(root, "manifests", `${name}.json`);
+/** Where a bundle needs a manifest of that name for the SDK's modules, the one with our own is in source/. */
+const manifestOf = (name: string) =>
+  [join(root, "manifests", "source", `${name}.json`)].find(existsSync) ?? join(root, "manifests", `${name}.json`);
 
 describe("the manifests", () => {
   const entries = [...publicModules()].map(([name, file]) => [
@@ -50,8 +52,9 @@ describe("the manifests", () => {
       );
 
       const door = `manifests/entries/${manifest}.ts`;
+      const exported = manifest === "signal" ? "{ default }" : "*";
       assert.equal(modules.get(door), specifier);
-      assert.equal(readFileSync(join(root, door), "utf8"), `export * from "${nameOf(entry)}";\n`);
+      assert.equal(readFileSync(join(root, door), "utf8"), `export ${exported} from "${nameOf(entry)}";\n`);
       assert.deepEqual(JSON.parse(readFileSync(manifestOf(manifest), "utf8")).preload, [specifier]);
     });
   }

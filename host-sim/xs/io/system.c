@@ -18,3 +18,6 @@ void xs_random_bytes(xsMachine* the) {
 void xs_trace(xsMachine* the) {
   for (int i = 0; i < xsmcArgc; i++) fputs(xsmcToString(xsArg(i)), stderr);
 }
+
+// The desktop's source needs no seed.
+void xs_random_seed(xsMachine* the) {}

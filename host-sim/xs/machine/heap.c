@@ -136,6 +136,15 @@ void heapLimit(txMachine* the, txSize bytes, bool exactPeak) {
   notePeak(0);
 }
 
+void xs_heap_used(txMachine* the) {
+  collect(the, true);
+  fxNumber(the, mxResult, heap.used);
+}
+
+void xs_heap_free(txMachine* the) {
+  fxNumber(the, mxResult, heap.limit - heap.used);
+}
+
 void heapReport(txMachine* the) {
   collect(the, true);
   notePeak(heap.used);

@@ -26,6 +26,7 @@ static void construct(txMachine* the, txCallback constructor) {
 
 constructor(xs_tcp_constructor, "TCP")
 constructor(xs_listener_constructor, "Listener")
+constructor(xs_udp_constructor, "UDP")
 constructor(xs_standard_io_constructor, "StandardIO")
 constructor(xs_digest_constructor, "Digest")
 guarded(xs_textdecoder, "TextDecoder")
@@ -33,13 +34,15 @@ guarded(xs_timer_set, "Timer")
 guarded(xs_timer_repeat, "Timer")
 guarded(xs_time_ticks, "Time")
 guarded(xs_random_bytes, "randomBytes")
+guarded(xs_heap_used, "heap")
 
 typedef void Native(txMachine* the);
 Native xs_tcp_close, xs_tcp_read, xs_tcp_write, xs_tcp_get_remoteAddress, xs_tcp_get_remotePort, xs_tcp_get_format,
   xs_tcp_set_format, xs_listener_close_, xs_listener_read, xs_listener_get_port, xs_standard_io_close,
   xs_standard_io_read, xs_standard_io_write, xs_textdecoder_decode, xs_textdecoder_get_encoding,
   xs_textdecoder_get_fatal, xs_textdecoder_get_ignoreBOM, xs_timer_schedule, xs_timer_clear, xs_timer_delay,
-  xs_time_delta, xs_trace, xs_base64_encode, xs_digest_write, xs_digest_close;
+  xs_time_delta, xs_trace, xs_base64_encode, xs_digest_write, xs_digest_close, xs_udp_read, xs_udp_write, xs_udp_add,
+  xs_udp_remove, xs_udp_close, xs_heap_free, xs_console_open, xs_console_read, xs_console_write;
 
 typedef struct {
   const char* name;
@@ -65,6 +68,20 @@ static const Class classes[] = {
     {"readInto", xs_listener_read},
     {"close", xs_listener_close_},
     {"port", .get = xs_listener_get_port},
+  }},
+  {"UDP", xs_udp_constructor_guarded, {
+    {"read", xs_udp_read},
+    {"write", xs_udp_write},
+    {"add", xs_udp_add},
+    {"remove", xs_udp_remove},
+    {"close", xs_udp_close},
+  }},
+  {"board", NULL, {
+    {"heapUsed", xs_heap_used_guarded},
+    {"heapFree", xs_heap_free},
+    {"openConsole", xs_console_open},
+    {"readConsole", xs_console_read},
+    {"writeConsole", xs_console_write},
   }},
   {"StandardIO", xs_standard_io_constructor_guarded, {
     {"read", xs_standard_io_read},
