@@ -31,7 +31,12 @@ interface Answers extends Secrets {
 
 function nameAfter(folder: string): string {
   const letters = basename(folder).normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
-  return letters.replace(/[^a-z0-9]+/g, "-").slice(0, 32).replace(/^-|-$/g, "") || "my-device";
+  return (
+    letters
+      .replace(/[^a-z0-9]+/g, "-")
+      .slice(0, 32)
+      .replace(/^-|-$/g, "") || "my-device"
+  );
 }
 
 async function askWifi(): Promise<Secrets> {
@@ -58,6 +63,10 @@ async function ask(given: InitOptions, defaults: Answers, asksWifi: boolean): Pr
   ];
   const transport = given.transport ?? (await select({ message: "Clients reach it by", choices }));
   return { name, board, transport, ...(transport === "http" && asksWifi ? await askWifi() : {}) };
+}
+
+function onInterrupt(error: Error): never {
+  throw error.name === "ExitPromptError" ? new UserError("stopped. Nothing was written.") : error;
 }
 
 function report(what: "created" | "added to" | "kept", file: string): void {
@@ -118,7 +127,7 @@ export async function init(path: string, options: InitOptions): Promise<void> {
   const given = kept ? { ...kept, transport: kept.transports.http ? "http" : "serial" } : options;
   const { name = nameAfter(folder), board = BOARDS[0].name, transport = "http" } = given;
   const defaults: Answers = { name, board, transport };
-  const answers = options.yes ? defaults : await ask(given, defaults, present.ssid === undefined);
+  const answers = options.yes ? defaults : await ask(given, defaults, present.ssid === undefined).catch(onInterrupt);
 
   try {
     mkdirSync(folder, { recursive: true });

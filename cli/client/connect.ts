@@ -1,5 +1,11 @@
 // A session of the official client with a device, and what to say when there is none.
-import { Client, ProtocolError, StreamableHTTPClientTransport, type Transport } from "@modelcontextprotocol/client";
+import {
+  Client,
+  ProtocolError,
+  ProtocolErrorCode,
+  StreamableHTTPClientTransport,
+  type Transport,
+} from "@modelcontextprotocol/client";
 import { UserError } from "../errors";
 import { readPackageJson } from "../package";
 import { printable } from "../shell";
@@ -13,7 +19,7 @@ async function resolved(url: URL): Promise<URL> {
   const address = await (await import("./mdns")).resolveLocal(url.hostname.replace(/\.$/, ""));
   if (address) return Object.assign(new URL(url), { hostname: address });
   throw new UserError(
-    `nothing answers to ${url.hostname}. Check that the device is on and in this network. If the network blocks mDNS, ` +
+    `nothing answers to ${url.hostname}. Check that the device is on and in this network. Without mDNS, ` +
       'put "address: ITS-IP-ADDRESS" in the settings. For the simulator, give its URL: http://127.0.0.1:8080/mcp',
   );
 }
@@ -53,6 +59,11 @@ function explain(error: unknown, target: Target, wasConnected: boolean): Error {
   const reason = printable(causes.at(-1)?.message ?? String(error)).slice(0, 500);
   if ("url" in target && causes.some((cause) => (cause as ProtocolError).code === UNAUTHORIZED)) {
     return refusalOf(target.url, target.token);
+  }
+  if (error instanceof ProtocolError && error.code === ProtocolErrorCode.MissingRequiredClientCapability) {
+    return new UserError(
+      "the tool asks a question or runs as a task. Call it from a full client, such as Claude Code.",
+    );
   }
   if (error instanceof ProtocolError) return new UserError(`the device answers with error ${error.code}: ${reason}`);
   const place = "path" in target ? target.path : target.url.href;

@@ -27,7 +27,8 @@ export function startProgram(cwd: string, [command, ...args]: string[], env = {}
   return { ...running, stdout: () => stdout, waitForOutput };
 }
 
-export const startCli = (cwd: string, args: string[], env = {}) => startProgram(cwd, [process.execPath, BIN, ...args], env);
+export const startCli = (cwd: string, args: string[], env = {}) =>
+  startProgram(cwd, [process.execPath, BIN, ...args], env);
 
 export async function finished(started: Started) {
   const code = await started.exited;
@@ -64,7 +65,7 @@ export function scratch(prefix = `mcp-xs it's "a" $test `) {
 export const onTerminal = (cwd: string, command: string, env = {}) =>
   startProgram(cwd, ["script", "--quiet", "--return", "--command", command, "/dev/null"], env);
 
-/** A pseudo-terminal in place of a board's port. What is written to `child.stdin` comes out of `path`, and the reverse. */
+/** A pseudo-terminal as a board's port. What is written to `child.stdin` comes out of `path`, and the reverse. */
 export async function openCable(cwd: string) {
   const far = onTerminal(cwd, "stty raw -echo; tty; exec sleep 120");
   const [, path] = await far.waitForOutput(/(\/dev\/\S+)\r?\n/);
