@@ -1,5 +1,6 @@
 // The rows of the table: what each measures, and its goal.
 import { startSim } from "../../test/support/sim";
+import { gatewayMedians } from "./gateway";
 import { countInstructions, keptAlive, newConnection, overStdio, type Route } from "./instructions";
 import { bytesPerTool, residentBytes, smallestHeap, totalOf } from "./memory";
 import { officialResidentBytes } from "./official";
@@ -65,6 +66,15 @@ const rate =
     return `${figure(ours)}, ${(ours / official).toFixed(1)}× the official SDK's ${figure(official)}`;
   };
 
+function gateway(name: string, place: "stdio" | "port"): Row {
+  async function node(): Promise<string> {
+    const { direct, through } = await gatewayMedians(place);
+    return `${(through - direct).toFixed(2)} ms, to ${direct.toFixed(2)} ms`;
+  }
+  const title = `Added to the median call by a gateway with 200 devices, on ${place === "port" ? "a port" : place}`;
+  return { name, title, goal: "2 ms", cells: { node } };
+}
+
 export const rows: Row[] = [
   instructions("call", "Instructions a call", workloads.echo, keptAlive, "150,000"),
   instructions("first", "Instructions for a connection's first call", workloads.echo, newConnection, "250,000"),
@@ -97,4 +107,6 @@ export const rows: Row[] = [
   instructions("long", "Instructions: 7 KB of text", workloads.longEcho, keptAlive),
   instructions("non-ascii", "Instructions: text that is not ASCII", workloads.nonAsciiEcho, keptAlive),
   instructions("stdio", "Instructions: over stdio", workloads.echo, overStdio),
+  gateway("gateway", "stdio"),
+  gateway("gateway-port", "port"),
 ];
