@@ -25,17 +25,23 @@ interface Exchange {
   busy: boolean;
   /** The message that came meanwhile. It is acknowledged when it is taken, so the device sends no other. */
   next?: ParsedPacket;
+  /** Defined once the device has the message. It fires when the device has long been silent about it. */
+  silence?: NodeJS.Timeout;
+  failure?: Error;
 }
 
 const TOKEN_KEY = "mcp-xs/token";
 const BLOCK_BYTES = 1024;
 const BLOCK_EXPONENT = 6;
 const MORE = 8;
+const ACK_MS = 2000;
+/** After this many times `ackMs` of silence, the device is asked whether it still has the request. */
+const SILENCE = 10;
 const REQUEST_TAG = "292";
 const CODES: Record<string, string> = {
   "4.01": "Unauthorized: the device needs its token",
   "4.04": "Not found: check the URL's path",
-  "4.08": "The device has dropped the transfer",
+  "4.08": "The device has dropped the exchange, and the call may have run",
   "4.13": "The message is too large for the device (maxBodyBytes)",
   "5.00": "The device could not finish its reply",
   "5.03": "Busy: try again shortly",
@@ -84,7 +90,7 @@ export class CoapClientTransport implements Transport {
 
   async start(): Promise<void> {
     const failAll = (error: Error): void => this.exchanges.forEach((exchange) => this.fail(exchange, error));
-    const endpoint = new CoapEndpoint(this.options.ackMs ?? 2000, (packet) => this.onSeparate(endpoint, packet), failAll);
+    const endpoint = new CoapEndpoint(this.options.ackMs ?? ACK_MS, (packet) => this.onSeparate(endpoint, packet), failAll);
     this.endpoint = endpoint;
     await endpoint.connect(this.url.hostname, Number(this.url.port || 5683));
   }
@@ -96,12 +102,14 @@ export class CoapClientTransport implements Transport {
     const { id, method } = message as { id?: string | number; method?: string };
     // An older client's notifications come as those of its `notifications/initialized`.
     const observes = method !== undefined && (id !== undefined || method === "notifications/initialized");
-    const exchange = { token: randomBytes(8), id: method === undefined ? undefined : id, observes, sequence: 0, busy: true };
+    const exchange: Exchange = { token: randomBytes(8), id: method === undefined ? undefined : id, observes, sequence: 0, busy: true };
     const body = Buffer.from(JSON.stringify(options.token ? withToken(message as Fields, options.token) : message));
     const key = exchange.token.toString("hex");
     this.exchanges.set(key, exchange);
     try {
       const response = await endpoint.inTurn(() => this.upload(endpoint, exchange, body));
+      if (exchange.failure) throw exchange.failure;
+      exchange.silence = setTimeout(() => this.renew(endpoint, exchange), (options.ackMs ?? ACK_MS) * SILENCE).unref();
       void this.take(endpoint, exchange, response);
     } catch (error) {
       this.exchanges.delete(key);
@@ -126,7 +134,7 @@ export class CoapClientTransport implements Transport {
   }
 
   private async upload(endpoint: CoapEndpoint, exchange: Exchange, body: Buffer): Promise<ParsedPacket> {
-    if (!this.isOpen(exchange)) throw new Error("the device does not answer");
+    if (exchange.failure) throw exchange.failure;
     const observe = exchange.observes ? [numberOption("Observe", 0)] : [];
     if (body.length <= BLOCK_BYTES) return endpoint.confirm(this.post(exchange, observe, body));
     const options = [...observe, numberOption("Size1", body.length), { name: REQUEST_TAG, value: exchange.token.subarray(4) }];
@@ -185,6 +193,21 @@ export class CoapClientTransport implements Transport {
       this.fail(exchange, error as Error);
     }
     exchange.busy = false;
+    if (this.isOpen(exchange)) exchange.silence!.refresh();
+    else clearTimeout(exchange.silence);
+  }
+
+  /** A device that has rebooted, or has given up on a reply, would otherwise leave the request waiting. */
+  private async renew(endpoint: CoapEndpoint, exchange: Exchange): Promise<void> {
+    if (!this.isOpen(exchange) || exchange.busy) return;
+    if (!exchange.observes) return this.fail(exchange, new Refusal("4.08"));
+    try {
+      const { code } = await endpoint.inTurn(() => endpoint.confirm(this.post(exchange, [numberOption("Observe", 0)])));
+      if (code !== "0.00" && !exchange.busy) throw new Refusal(code);
+      exchange.silence!.refresh();
+    } catch (error) {
+      this.fail(exchange, error as Error);
+    }
   }
 
   private deliver(exchange: Exchange, code: string, body: Buffer): void {
@@ -201,8 +224,12 @@ export class CoapClientTransport implements Transport {
     return this.exchanges.has(token.toString("hex"));
   }
 
-  private fail({ token, id }: Exchange, error: Error): void {
+  private fail(exchange: Exchange, error: Error): void {
+    const { token, id, silence } = exchange;
     if (!this.exchanges.delete(token.toString("hex"))) return;
+    clearTimeout(silence);
+    // Until the device has the message, `send` reports the failure.
+    if (silence === undefined) return void (exchange.failure = error);
     if (id === undefined) return this.onerror?.(error);
     const code = error instanceof Refusal ? error.code : -32603;
     this.onmessage?.({ jsonrpc: "2.0", id, error: { code, message: error.message } });

@@ -2,6 +2,7 @@ import { createSocket, type Socket } from "node:dgram";
 import { isIPv4 } from "node:net";
 
 interface Options {
+  address?: string;
   port?: number;
   timeToLive?: number;
   target?: unknown;
@@ -20,13 +21,18 @@ function checked(address: string): string {
   return address;
 }
 
-/** embedded:io/socket/udp, after the SDK's lwIP one: IPv4, bound to every address, and a queue of whole datagrams. */
+/**
+ * embedded:io/socket/udp, after the SDK's lwIP one: IPv4, and a queue of whole datagrams.
+ * Unlike a board's it heeds `address`, and then tells where it is bound.
+ */
 export class UDP {
   declare target?: unknown;
+  declare address?: string;
+  declare port?: number;
   #socket: Socket | undefined;
   readonly #queue: Datagram[] = [];
 
-  constructor({ port = 0, timeToLive = 64, target, onReadable }: Options) {
+  constructor({ address, port = 0, timeToLive = 64, target, onReadable }: Options) {
     if (!(port >= 0 && port <= 65535)) throw new RangeError("invalid port");
     if (!(timeToLive > 0 && timeToLive <= 255)) throw new RangeError("invalid timeToLive");
     if (target !== undefined) this.target = target;
@@ -38,11 +44,12 @@ export class UDP {
       lookup: (address, _, callback) => callback(null, address, 4),
     });
     let bound = false;
-    socket.on("error", () => {}).bind({ port, address: "0.0.0.0", exclusive: true }, () => (bound = true));
+    socket.on("error", () => {}).bind({ port, address: address ?? "0.0.0.0", exclusive: true }, () => (bound = true));
     if (!bound) {
       socket.close();
-      throw new Error("bind failed");
+      throw new Error(`bind failed: UDP port ${port} is in use or not allowed`);
     }
+    if (address !== undefined) ({ address: this.address, port: this.port } = socket.address());
     socket.setTTL(timeToLive);
     socket.setMulticastTTL(255);
     this.#socket = socket.on("message", (bytes, { address, port }) => {

@@ -38,8 +38,6 @@ import type { CoapTransport } from "./transport";
 
 const EXCHANGE_BYTES = 768;
 const MAX_RETRANSMIT = 4;
-/** Four blocks. A list is then fetched in steps that hold nothing on the device between them. */
-const PAGE_BYTES = 4096;
 
 /**
  * One request and what is sent back for it. Its messages go one at a time, each a block at a time, and the next piece
@@ -95,7 +93,6 @@ export class Exchange extends Channel {
     this.confirmable = request.type === CONFIRMABLE;
     this.replyOnly = request.observe !== 0;
     this.exponent = block2 === ABSENT ? LARGEST_EXPONENT : block2 & EXPONENT;
-    this.pageBytes = PAGE_BYTES;
     this.offset = 0;
     this.done = false;
     this.caller = this.firstId = this.pending = this.unconfirmed = this.heldBytes = undefined;
@@ -309,7 +306,7 @@ export class Exchange extends Channel {
     const { server, heldBytes, reply } = this;
     const client = this.client!;
     this.done = true;
-    if (reply !== undefined) server.hold(client.keep(this.replyId!, reply));
+    if (reply !== undefined) this.transport.peers.keep(client, this.replyId!, reply);
     if (heldBytes === undefined) return;
     const { exchanges } = this.transport;
     exchanges.splice(exchanges.indexOf(this), 1);

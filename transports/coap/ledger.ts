@@ -76,7 +76,8 @@ export class Ledger {
 
   private timeLeft(at: number, now: number): number {
     const { words } = this;
-    const left = words[at + RANGE] && this.server.limits.duplicateMs - elapsed(words[at + USED_AT], now);
+    // Unsigned, so that a record that nobody has looked at for weeks does not seem to lie ahead.
+    const left = words[at + RANGE] && this.server.limits.duplicateMs - (elapsed(words[at + USED_AT], now) >>> 0);
     return left > 0 ? left : (words[at + RANGE] = 0);
   }
 

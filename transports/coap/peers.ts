@@ -53,10 +53,12 @@ export class Peer implements Sender {
 export class Peers {
   declare private readonly server: Server;
   declare private readonly list: Peer[];
+  declare private keptBytes: number;
 
   constructor(server: Server) {
     this.server = server;
     this.list = [];
+    this.keptBytes = 0;
   }
 
   find(address: string, port: number): Peer | undefined {
@@ -82,6 +84,16 @@ export class Peers {
     server.pollIn(ackMs * TRANSMIT_SPAN);
   }
 
+  /** Keeps a reply for a duplicate. All together take an eighth of what may be held, and the oldest peers' go first. */
+  keep(peer: Peer, id: number, reply: Uint8Array): void {
+    const { server } = this;
+    const bytes = peer.keep(id, reply);
+    const most = server.limits.maxHeldBytes >> 3;
+    server.hold(bytes);
+    if ((this.keptBytes += bytes) <= most) return;
+    for (const other of this.list) if (other !== peer && this.keptBytes > most) this.forgetReplies(other);
+  }
+
   poll(now: number): number {
     const keptMs = this.server.limits.ackMs * TRANSMIT_SPAN;
     let next = Infinity;
@@ -96,8 +108,12 @@ export class Peers {
     return next;
   }
 
-  shed(): void {
-    for (const peer of this.list) this.forgetReplies(peer);
+  /** Frees all that is kept only for convenience. */
+  shed(spared: Peer | undefined): void {
+    for (const peer of [...this.list]) {
+      if (peer.open === 0 && peer.session === undefined && peer !== spared) this.remove(peer);
+      else this.forgetReplies(peer);
+    }
   }
 
   close(): void {
@@ -106,6 +122,7 @@ export class Peers {
 
   private forgetReplies(peer: Peer): void {
     const bytes = peer.keep(-1, undefined) + peer.keep(-1, undefined);
+    this.keptBytes += bytes;
     if (bytes) this.server.hold(bytes);
   }
 

@@ -96,7 +96,7 @@ export class CoapTransport implements Transport {
   declare readonly exchanges: Exchange[];
   declare private readonly options: CoapOptions;
   declare private server: Server;
-  declare private peers: Peers;
+  declare peers: Peers;
   declare private ledger: Ledger;
   declare private uploads: Uploads | undefined;
   declare private lastId: number;
@@ -151,7 +151,7 @@ export class CoapTransport implements Transport {
   shed(): void {
     const now = Time.ticks;
     const { ackMs, stallMs } = this.server.limits;
-    this.peers.shed();
+    this.peers.shed(this.sender);
     this.uploads?.expire(now, stallMs);
     for (const exchange of [...this.exchanges]) if (exchange.isStalled(now, ackMs * 2)) exchange.abandon();
   }
@@ -194,11 +194,13 @@ export class CoapTransport implements Transport {
     if (peer !== undefined && this.takeRepeat(peer, message)) return;
     if (message.block2 >= 16) return this.takeBlockRequest(datagram, peer, message);
     if (message.observe === DEREGISTER) return this.answer(datagram, message, CHANGED);
-    if (message.block1 !== ABSENT) return this.takeUpload(datagram, peer, message);
+    this.sender = peer;
+    if (message.block1 !== ABSENT) return this.takeUpload(datagram, message);
     const end = datagram.byteLength;
+    // The renewal of an observation that has ended.
+    if (end === start && message.observe === 0) return this.answer(datagram, message, INCOMPLETE);
     if (end - start > server.limits.maxBodyBytes) return this.refuseSize(datagram, message);
     if (!this.hasRoomToRead(end - start)) return;
-    this.sender = peer;
     return receive((this.current = new Exchange(server, this, datagram, message)), datagram, start, end);
   }
 
@@ -217,7 +219,7 @@ export class CoapTransport implements Transport {
     if (firstId !== undefined && firstId !== id) ledger.admit(peer, firstId, now);
     ledger.admit(peer, id, now);
     peer.usedAt = now;
-    if (sender === undefined) this.peers.add(peer);
+    if (sender === undefined) this.peers.add((this.sender = peer));
     exchange.client = peer;
     exchange.session = peer.session;
     // The last of the memory is for answers and cancellations, which free some.
@@ -278,7 +280,7 @@ export class CoapTransport implements Transport {
     return found[0].continueWith(message);
   }
 
-  private takeUpload(datagram: Datagram, peer: Peer | undefined, message: Message): unknown {
+  private takeUpload(datagram: Datagram, message: Message): unknown {
     const { server } = this;
     const upload = (this.uploads ??= new Uploads(server)).take(datagram, message, Time.ticks);
     if (upload === TOO_LARGE) return this.refuseSize(datagram, message);
@@ -290,7 +292,6 @@ export class CoapTransport implements Transport {
     if (!this.hasRoomToRead(body.length)) return this.answer(datagram, message, UNAVAILABLE);
     const exchange = (this.current = new Exchange(server, this, datagram, message));
     exchange.firstId = firstId;
-    this.sender = peer;
     return receive(exchange, body.buffer as ArrayBuffer, 0, body.length);
   }
 }

@@ -1,4 +1,5 @@
-// embedded:io/socket/udp, after the SDK's lwIP one: IPv4, bound to every address, and a queue of whole datagrams.
+// embedded:io/socket/udp, after the SDK's lwIP one: IPv4, and a queue of whole datagrams.
+// Unlike a board's it heeds `address`, and then tells where it is bound.
 #include "socket.h"
 
 #include <arpa/inet.h>
@@ -68,6 +69,9 @@ void xs_udp_constructor(xsMachine* the) {
   int ttl = getOption(the, "timeToLive") ? xsmcToInteger(xsResult) : 64;
   if (ttl <= 0 || ttl > 255) xsRangeError("invalid timeToLive");
   struct sockaddr_in address = {.sin_family = AF_INET, .sin_port = htons(port)};
+  bool placed = getOption(the, "address");
+  if (placed && inet_pton(AF_INET, xsmcToString(xsResult), &address.sin_addr) != 1) xsRangeError("invalid IP address");
+  socklen_t size = sizeof(address);
   // A desktop has other users of the mDNS port.
   int fd = socket(AF_INET, SOCK_DGRAM, 0), shared = port == kMdnsPort;
   unsigned char multicastTtl = 255;
@@ -75,9 +79,10 @@ void xs_udp_constructor(xsMachine* the) {
   setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &shared, sizeof(shared));
   setsockopt(fd, IPPROTO_IP, IP_TTL, &ttl, sizeof(ttl));
   setsockopt(fd, IPPROTO_IP, IP_MULTICAST_TTL, &multicastTtl, sizeof(multicastTtl));
-  if (bind(fd, (struct sockaddr*)&address, sizeof(address)) || fcntl(fd, F_SETFL, O_NONBLOCK)) {
+  if (bind(fd, (struct sockaddr*)&address, size) || getsockname(fd, (struct sockaddr*)&address, &size) ||
+      fcntl(fd, F_SETFL, O_NONBLOCK)) {
     close(fd);
-    xsUnknownError("bind failed");
+    xsUnknownError("bind failed: UDP port %d is in use or not allowed", port);
   }
   Udp* udp = loopAdd(&kind, sizeof(Udp));
   udp->fd = fd;
@@ -85,6 +90,12 @@ void xs_udp_constructor(xsMachine* the) {
   hold(the, &udp->object, &xsThis);
   if (getOption(the, "target")) xsmcSet(xsThis, xsFindID("target"), xsResult);
   holdOption(the, &udp->onReadable, "onReadable");
+  if (!placed) return;
+  xsmcSetString(xsResult, inet_ntoa(address.sin_addr));
+  xsmcSet(xsThis, xsID("address"), xsResult);
+  xsmcSetInteger(xsResult, ntohs(address.sin_port));
+  xsmcSet(xsThis, xsID("port"), xsResult);
+  xsResult = xsThis;
 }
 
 void xs_udp_close(xsMachine* the) {
