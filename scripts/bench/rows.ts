@@ -1,8 +1,10 @@
 // The rows of the table: what each measures, and its goal.
 import { startSim } from "../../test/support/sim";
+import { coapResidentBytes, overCoap } from "./coap";
 import { gatewayMedians } from "./gateway";
 import { countInstructions, keptAlive, newConnection, overStdio, type Route } from "./instructions";
 import { bytesPerTool, residentBytes, smallestHeap, totalOf } from "./memory";
+import { mqttResidentBytes, overMqtt } from "./mqtt";
 import { officialResidentBytes } from "./official";
 import { preloadedDemo } from "./preloaded";
 import { compareRates } from "./throughput";
@@ -107,6 +109,30 @@ export const rows: Row[] = [
   instructions("long", "Instructions: 7 KB of text", workloads.longEcho, keptAlive),
   instructions("non-ascii", "Instructions: text that is not ASCII", workloads.nonAsciiEcho, keptAlive),
   instructions("stdio", "Instructions: over stdio", workloads.echo, overStdio),
+  {
+    name: "mqtt",
+    title: "Instructions: over MQTT 5",
+    goal: "As over HTTP",
+    cells: { simulator: instructions("mqtt", "", workloads.echo, overMqtt).cells.simulator },
+  },
+  {
+    name: "mqtt-resident",
+    title: "Resident RAM that MQTT adds, connected",
+    goal: "2,048 B",
+    cells: { simulator: async () => `${figure(await mqttResidentBytes(await environmentOf("simulator")))} B` },
+  },
+  {
+    name: "coap",
+    title: "Instructions: over CoAP",
+    goal: "As over HTTP",
+    cells: { simulator: instructions("coap", "", workloads.echo, overCoap).cells.simulator },
+  },
+  {
+    name: "coap-resident",
+    title: "Resident RAM that CoAP adds, after serving",
+    goal: "2,048 B",
+    cells: { simulator: async () => `${figure(await coapResidentBytes(await environmentOf("simulator")))} B` },
+  },
   gateway("gateway", "stdio"),
   gateway("gateway-port", "port"),
 ];
