@@ -34,6 +34,11 @@ function isWired(transport: Transport): boolean {
   return "wired" in transport;
 }
 
+/** Whether its owner has left access to a broker's rules. */
+function isTrusted(transport: Transport & { trusted?: boolean }): boolean {
+  return transport.trusted === true;
+}
+
 function printLine(text: string): void {
   writeConsole(encodeText(`${text}\n`));
 }
@@ -42,10 +47,10 @@ function start(app: App, options: BoardOptions): RunningServer | undefined {
   const { network, token, allowAnyoneWithoutToken } = options;
   const wired = options.transports.filter(isWired);
   let others = options.transports.filter((transport) => !isWired(transport));
-  if (others.length > 0 && !token && allowAnyoneWithoutToken !== true) {
+  if (!others.every(isTrusted) && !token && allowAnyoneWithoutToken !== true) {
     report("not listening on the network, because there is no token. Set one, and flash again.");
-    if (wired.length === 0) return undefined;
-    others = [];
+    others = others.filter(isTrusted);
+    if (wired.length + others.length === 0) return undefined;
   }
   const linked = network ? others.map((transport) => new LinkedTransport(transport)) : [];
   const server = serve(app, { ...options, transports: [...wired, ...(network ? linked : others)] });

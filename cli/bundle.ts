@@ -44,7 +44,11 @@ function resolveModules(platform: string): Plugin {
   return {
     name: "mcp-xs",
     setup(builder) {
-      builder.onResolve({ filter: /^[^./]/ }, ({ path }) => {
+      builder.onResolve({ filter: /^[^./]/ }, ({ path, importer }) => {
+        // A broker is named by its user, so it gets this machine's resolver. A board's time server does not.
+        if (path === "embedded:x-mcp-xs/resolve" && importer.startsWith(packagePath("transports"))) {
+          return { path: join(platform, "..", "resolve.ts"), sideEffects: false };
+        }
         if (PLATFORM_MODULES.has(path)) return { path, namespace: "platform", sideEffects: false };
         if (sources.has(path)) return { path: sources.get(path), sideEffects: false };
         if (!/^(mcp-xs\/|embedded:)/.test(path)) return undefined;
@@ -99,7 +103,6 @@ export async function bundle(options: BundleOptions): Promise<string> {
   const replaced = new Map(substitutes);
   if (onNode) replaced.set(packagePath("src", "engine.ts"), join(host, "engine.ts"));
   if (onNode) replaced.set(packagePath("transports", "mqtt", "tls.ts"), join(host, "tls.ts"));
-  replaced.set(packagePath("transports", "mqtt", "resolve.ts"), join(host, "resolve.ts"));
   try {
     const { outputFiles, warnings } = await build({
       stdin: { contents: `import ${JSON.stringify(platform)};\n${entry}`, resolveDir: packagePath() },

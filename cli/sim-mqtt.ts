@@ -35,16 +35,20 @@ export function tlsCall(file: string | undefined): string {
   }
 }
 
+/** Imports the transport as `binding`, and `tls` if it is needed. */
+export function mqttImports(emqx: boolean | undefined, secure: boolean): string {
+  const name = emqx ? "emqx" : "mqtt";
+  return `import { ${name} as binding } from "mcp-xs/${name}"; ${secure ? 'import { tls } from "mcp-xs/mqtt-tls";' : ""}`;
+}
+
 /** Imports for the entry module, and the source of the transport. */
 export function mqttSource({ mqtt, mqttCa, mqttEmqx, engine }: MqttFlags, project?: Project): [string, string] {
   const { secure } = brokerOf(mqtt!);
   if (secure && engine === "xs") throw new UserError("the XS simulator has no TLS. For mqtts://, add --engine node.");
   if (mqttCa && !secure) throw new UserError("--mqtt-ca is for a broker whose URL starts with mqtts://.");
   const chosen = project?.settings.transports.mqtt;
-  const imports = `
-    import { ${(mqttEmqx ?? chosen?.emqx) ? 'emqx as binding } from "mcp-xs/emqx"' : 'mqtt as binding } from "mcp-xs/mqtt"'};
-    import { announcedMqtt } from ${JSON.stringify(packagePath("host-sim/mqtt.ts"))};
-    ${secure ? 'import { tls } from "mcp-xs/mqtt-tls";' : ""}`;
+  const imports = `${mqttImports(mqttEmqx ?? chosen?.emqx, secure)}
+    import { announcedMqtt } from ${JSON.stringify(packagePath("host-sim/mqtt.ts"))};`;
   return [imports, `announcedMqtt(binding, settings, ${secure ? tlsCall(mqttCa ?? chosen?.ca) : "undefined"})`];
 }
 

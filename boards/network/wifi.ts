@@ -8,8 +8,8 @@ import { Responder, type NameEvents } from "./mdns/responder";
 import { Station, type LinkEvents, type StationOptions } from "./station";
 
 export interface WifiOptions extends StationOptions {
-  /** The HTTP transport's port, to announce. The default is 80. */
-  readonly port?: number;
+  /** The HTTP transport's port, to announce. The default is 80. With false there is none, and nothing is announced. */
+  readonly port?: number | false;
   /** With false the device is not announced, and has no NAME.local. */
   readonly mdns?: boolean;
   /** The time server, as HOST or HOST:PORT, or false for none. The default is pool.ntp.org. */
@@ -49,6 +49,7 @@ class WifiNetwork implements Network, LinkEvents, NameEvents {
     const { port = 80, mdns = true } = this.options;
     for (const user of this.users) user.resume();
     this.clock?.resume();
+    if (port === false) return;
     if (mdns) this.responder = new Responder({ label: this.label, address, port }, this);
     else report(`serving MCP at ${this.url(address)}`);
   }

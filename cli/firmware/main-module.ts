@@ -4,6 +4,7 @@ import { UserError } from "../errors";
 import { checkEnvUntracked, type Project } from "../project/project";
 import type { Secrets } from "../project/secrets";
 import type { ProjectSettings } from "../project/settings";
+import { mqttFirmware } from "./mqtt";
 
 /** A module apart from the bundle, so that no bundler's message or temporary file can hold a secret. */
 export const SECRETS_MODULE = "mcp-xs/secrets";
@@ -19,11 +20,14 @@ export function mainModule(settings: FirmwareSettings, { heapBytes }: Board): st
   const { app, name, limits, allowAnyoneWithoutToken, transports } = settings;
   const { http, serial } = transports;
   const { sse, ...httpOptions } = http ?? {};
+  const mqtt = transports.mqtt && mqttFirmware(transports.mqtt);
   const opened = [
     http && `http({ ...${literal(httpOptions)}, routes: ${sse ? "sse" : "undefined"} })`,
+    mqtt?.transport,
     serial && `serial(${literal(serial)})`,
   ];
-  const network = http && `wifi({ ssid: secrets.ssid, password: secrets.password, port: ${literal(http.port)} })`;
+  const port = literal(http?.port ?? false);
+  const network = (http || mqtt) && `wifi({ ssid: secrets.ssid, password: secrets.password, port: ${port} })`;
   return `
     import app from ${literal(app)};
     import { http } from "mcp-xs/http";
@@ -32,6 +36,7 @@ export function mainModule(settings: FirmwareSettings, { heapBytes }: Board): st
     import { sse } from "mcp-xs/sse";
     import { startBoard } from "mcp-xs/start";
     import { wifi } from "mcp-xs/wifi";
+    ${mqtt?.imports ?? ""}
 
     if (!Array.isArray(app?.extensions)) throw new Error("the app's default export must be made by defineServer");
 
@@ -52,12 +57,15 @@ export function secretsModule(secrets: Secrets): string {
 /** The secrets that a project's firmware needs, and no others. Throws, with the remedy, if one is missing. */
 export async function secretsFor(project: Project): Promise<Secrets> {
   const { transports, allowAnyoneWithoutToken } = project.settings;
-  if (!transports.http) return {};
+  if (!transports.mqtt && !transports.http) return {};
   checkEnvUntracked(project.folder);
-  const { ssid, password = "", token } = await project.secrets();
+  const { ssid, password = "", token, ...kept } = await project.secrets();
+  const broker = transports.mqtt && kept;
   if (!ssid) throw new UserError("there is no WIFI_SSID in .env. Put your network's name and WIFI_PASSWORD there.");
-  if (allowAnyoneWithoutToken) return { ssid, password };
-  if (token) return { ssid, password, token };
+  const guarded = Object.keys(transports).filter((name) => name !== "serial");
+  const leftToBroker = guarded.length === 1 && transports.mqtt?.trustBrokerAccessRules;
+  if (allowAnyoneWithoutToken || leftToBroker) return { ssid, password, ...broker };
+  if (token) return { ssid, password, token, ...broker };
   throw new UserError(
     'there is no MCP_XS_TOKEN in .env. "npx mcp-xs init --yes" adds one, and changes nothing else. ' +
       'To serve anyone in the network instead, put "allowAnyoneWithoutToken: true" in the settings.',

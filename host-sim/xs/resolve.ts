@@ -3,6 +3,6 @@ import Timer from "timer";
 
 declare const mcpXsHost: { names: { lookUp(host: string): string | undefined } };
 
-export function resolve(host: string, callback: (address: string | undefined) => void): void {
+export default function resolve(host: string, callback: (address: string | undefined) => void): void {
   Timer.set(() => callback(mcpXsHost.names.lookUp(host)), 0);
 }

@@ -29,6 +29,11 @@ function checksFor(board: (typeof BOARDS)[number]): Check[] {
     const settings = { app: packagePath("examples", name), transports, manifests: [] };
     return [`${board.name}, examples/${name}`, () => linkApp(settings, board).then(judge)];
   });
+  const brokers = { mqtt: { url: "mqtt://broker.local" }, emqx: { url: "mqtt://broker.local", emqx: true } };
+  for (const [name, mqtt] of Object.entries(brokers)) {
+    const settings = { app: packagePath("examples", "demo.ts"), transports: { mqtt }, manifests: [] };
+    bundled.push([`${board.name}, ${name}`, () => linkApp(settings, board).then(judge)]);
+  }
   const output = packagePath(".cache", "sdk", "link", board.name);
   const plain = { manifest: packagePath("manifest.json"), platform: board.platform, output };
   return [...bundled, [`${board.name}, manifest.json`, () => link(plain).then(judge)]];

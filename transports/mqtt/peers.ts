@@ -44,7 +44,7 @@ export class Peers {
     if (held !== this.heldBytes) server.hold(held - this.heldBytes);
     this.heldBytes = held;
     const sessions = list.filter(({ session }) => session !== undefined);
-    if (sessions.length <= server.limits.maxCalls >> 1) return;
+    if (sessions.length <= server.limits.maxStreams) return;
     const idle = sessions.find((other) => other !== peer && other.open === 0 && !other.blocked);
     if (idle !== undefined) this.dismiss(idle);
   }

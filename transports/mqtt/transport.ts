@@ -1,4 +1,5 @@
 import TCP from "embedded:io/socket/tcp";
+import resolve from "embedded:x-mcp-xs/resolve";
 import Time from "time";
 import type { Channel } from "../../src/channel";
 import { receive, refuse } from "../../src/dispatch";
@@ -17,7 +18,6 @@ import type { MqttOptions, SocketOptions } from "./options";
 import { Peer } from "./peer";
 import { Peers } from "./peers";
 import type { PacketReader } from "./reader";
-import { resolve } from "./resolve";
 
 const BOARD_SOCKETS = 8;
 const FIRST_RETRY_MS = 250;
