@@ -25,7 +25,11 @@ async function startFaulty(faults: Record<string, Fault>, list?: object) {
     if (method === "tools/call") state.calls.push(params.name);
     if (state.isSilent) return;
     if (method === "tools/call") return faults[params.name](response, id);
-    reply(response, id, JSON.stringify(method === "tools/list" ? (list ?? { tools }) : { capabilities: { tools: {} } }));
+    reply(
+      response,
+      id,
+      JSON.stringify(method === "tools/list" ? (list ?? { tools }) : { capabilities: { tools: {} } }),
+    );
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/mcp`;
@@ -110,7 +114,10 @@ describe("the gateway, when a device", () => {
     const env = { MCP_XS_TOKEN_PUMP: "s3cret-1", MCP_XS_TOKEN: "s3cret-1" };
     const gateway = await keep(startGateway(["--secrets", file, ...targets], env));
     const { names } = await keep(connect("v2", gateway.url));
-    assert.deepEqual((await names()).filter((name) => name.endsWith("_echo")), ["pump_echo", "roof-fan_echo"]);
+    assert.deepEqual(
+      (await names()).filter((name) => name.endsWith("_echo")),
+      ["pump_echo", "roof-fan_echo"],
+    );
     await gateway.waitFor(/asks for a token. Give it as NAME=TARGET/);
     assert.doesNotMatch(gateway.stderr(), /s3cret/);
   });

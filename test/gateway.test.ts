@@ -38,7 +38,11 @@ describe("the gateway", () => {
     const capabilities = { elicitation: {}, extensions: { "io.modelcontextprotocol/tasks": {} } };
     const _meta = { ...MODERN_META, "io.modelcontextprotocol/clientCapabilities": capabilities };
     async function request(method: string, params: any) {
-      const mirror = { "MCP-Protocol-Version": "2026-07-28", "Mcp-Method": method, "Mcp-Name": params.name ?? params.taskId };
+      const mirror = {
+        "MCP-Protocol-Version": "2026-07-28",
+        "Mcp-Method": method,
+        "Mcp-Name": params.name ?? params.taskId,
+      };
       const headers = { ...mirror, "Content-Type": "application/json", Accept: "application/json, text/event-stream" };
       const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method, params: { ...params, _meta } });
       const { result, error }: any = await (await fetch(gateway.url, { method: "POST", headers, body })).json();
@@ -52,7 +56,10 @@ describe("the gateway", () => {
     const { resultType, taskId } = await request("tools/call", { name: "device_job_long" });
     assert.deepEqual([resultType, splitName(taskId)[0]], ["task", "device"]);
     const [key] = Object.keys((await reaches(taskId, "input_required")).inputRequests);
-    await request("tasks/update", { taskId, inputResponses: { [key]: { action: "accept", content: { name: "Ada" } } } });
+    await request("tasks/update", {
+      taskId,
+      inputResponses: { [key]: { action: "accept", content: { name: "Ada" } } },
+    });
     assert.equal(textOf((await reaches(taskId, "completed")).result), "Ada");
 
     const slow = await request("tools/call", { name: "device_job", arguments: { ms: 60_000 } });
@@ -91,13 +98,21 @@ describe("the gateway's names", () => {
       space.write(
         `${mark}.ts`,
         `import { defineServer, tool } from "mcp-xs";
-        const inputSchema = { type: "object", properties: { zone: { type: "string", "x-mcp-header": "Zone" } } } as const;
+        const zone = { type: "string", "x-mcp-header": "Zone" } as const;
+        const inputSchema = { type: "object", properties: { zone } } as const;
         const only = tool({ name: "${tool}", inputSchema, run: ({ zone }) => "${mark}" + zone });
         export default defineServer({ name: "app", version: "1", tools: [only] });`,
       );
-    const devices = [["a_b", "c"], ["a", "b_c"], ["twin", "t"], ["twin", "t"]];
+    const devices = [
+      ["a_b", "c"],
+      ["a", "b_c"],
+      ["twin", "t"],
+      ["twin", "t"],
+    ];
     const sims = await Promise.all(
-      devices.map(([name, tool], at) => keep(startSim({ app: app(`${at}`, tool), engine: "node", args: ["--name", name] }))),
+      devices.map(([name, tool], at) =>
+        keep(startSim({ app: app(`${at}`, tool), engine: "node", args: ["--name", name] })),
+      ),
     );
     async function routes(urls: string[]) {
       const { names, call } = await keep(connect("v1", urls));

@@ -57,7 +57,11 @@ export class MqttBroker {
     });
     client.on("error", (error) => this.complain(error.message || (error as { code?: string }).code || "no connection"));
     this.surveyed = new Promise((resolve) => {
-      client.on("connect", () => this.survey().catch((error) => this.complain(error.message)).then(resolve));
+      client.on("connect", () =>
+        this.survey()
+          .catch((error) => this.complain(error.message))
+          .then(resolve),
+      );
       client.on("close", () => {
         if (!client.disconnecting) this.complain(this.lastTrouble ?? "the connection to the broker was lost");
         for (const server of [...this.boots.keys()]) this.markOffline(server, "the broker was lost");
@@ -79,7 +83,7 @@ export class MqttBroker {
     (this.client.stream as Socket).setNoDelay(true);
     this.lastTrouble = undefined;
     await this.client.subscribeAsync(`${this.prefix}/+/presence`, { qos: 0 });
-    for (let known = -1; known < this.boots.size; ) {
+    for (let known = -1; known < this.boots.size;) {
       known = this.boots.size;
       await sleep(QUIET_MS);
       await this.client.unsubscribeAsync(`${this.prefix}/${this.client.options.clientId}/resp`);

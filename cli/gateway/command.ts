@@ -16,7 +16,10 @@ export function gatewayCommand(): Command {
   const collect = (name: string, names: string[] = []): string[] => [...names, name];
   return new Command("gateway")
     .description("serve many devices as one MCP server")
-    .argument("<targets...>", "each [NAME=]TARGET: an mqtt:// broker, an http:// or coap:// device, a serial port, or mdns")
+    .argument(
+      "<targets...>",
+      "each [NAME=]TARGET: an mqtt:// broker, an http:// or coap:// device, a serial port, or mdns",
+    )
     .addOption(new Option("--stdio", "serve on standard input and output (the default)").conflicts("port"))
     .option("--port <port>", "serve HTTP on this port; 0 takes a free one", parsePort)
     .option("--host <address>", "IP address to listen on; any but loopback needs MCP_XS_GATEWAY_TOKEN", parseHost)

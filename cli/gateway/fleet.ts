@@ -151,7 +151,10 @@ export class Fleet implements Owner {
 
   private publish(device: Device, label: string): void {
     const listingOf = (list: ListName): Listing => {
-      const entries = (device.lists.get(list) ?? []).map((entry) => ({ entry, shown: publicEntry(label, list, entry) }));
+      const entries = (device.lists.get(list) ?? []).map((entry) => ({
+        entry,
+        shown: publicEntry(label, list, entry),
+      }));
       return new Map(entries.map((both) => [both.shown[LISTS[list].key] as string, both]));
     };
     this.online.set(label, { device, listings: new Map(LIST_NAMES.map((list) => [list, listingOf(list)])) });

@@ -1,4 +1,4 @@
-// `mcp-xs gateway`: many devices as one MCP server. Standard output is the protocol's, so all else goes to standard error.
+// `mcp-xs gateway`: many devices as one MCP server. Standard output belongs to the protocol.
 import { setTimeout as sleep } from "node:timers/promises";
 import { UserError } from "../errors";
 import { printable } from "../shell";
@@ -40,7 +40,8 @@ function httpSettings(options: GatewayOptions, secrets: Secrets): HttpSettings |
     throw new UserError(`other machines can reach ${allowHost[0] ?? host}, so it needs a token. Set ${OWN_TOKEN}.`);
   }
   if ((cert === undefined) !== (key === undefined)) throw new UserError("HTTPS needs both --cert and --key.");
-  const tls = cert === undefined ? undefined : { cert: readOptionFile("--cert", cert), key: readOptionFile("--key", key!) };
+  const tls =
+    cert === undefined ? undefined : { cert: readOptionFile("--cert", cert), key: readOptionFile("--key", key!) };
   return { host, port, token, allowedHosts: allowHost.map((name) => name.toLowerCase()), tls };
 }
 
@@ -53,7 +54,11 @@ export async function gateway(words: string[], options: GatewayOptions): Promise
   const http = httpSettings(options, secrets);
   const sources = await parseTargets(words, secrets, options.baud);
   const timing = { silenceMs: Math.ceil(options.timeout * 1000), callMs: options.callTimeout * 1000 };
-  const fleet = new Fleet(sources.flatMap(({ label }) => label ?? []), timing, log);
+  const fleet = new Fleet(
+    sources.flatMap(({ label }) => label ?? []),
+    timing,
+    log,
+  );
 
   async function stop(): Promise<void> {
     fleet.close();

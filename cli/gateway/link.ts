@@ -2,6 +2,8 @@
 // some calls, so this uses the SDK's transports without it. No client's request is sent twice.
 import {
   CLIENT_CAPABILITIES_META_KEY,
+  type JSONRPCMessage,
+  type MessageExtraInfo,
   PROTOCOL_VERSION_META_KEY,
   SUBSCRIPTION_ID_META_KEY,
   type Transport,
@@ -16,6 +18,8 @@ export type Fields = Record<string, unknown>;
 export interface DeviceTransport extends Transport {
   /** Called as the parts of a long message arrive, which show that the device is alive. */
   onactivity?: () => void;
+  /** Why the reply was lost, if this message is the transport's stand-in for it. */
+  lossIn?(message: JSONRPCMessage, extra: MessageExtraInfo | undefined): string | undefined;
 }
 
 export interface Timing {
@@ -80,7 +84,11 @@ export class Link {
   ) {
     this.ended = new Promise((resolve) => (this.announceEnd = resolve));
     transport.onactivity = () => (this.heardAt = performance.now());
-    transport.onmessage = (message, extra) => this.receive(message as Fields, (extra as Fields)?.relatedRequestId);
+    transport.onmessage = (message, extra) => {
+      const loss = transport.lossIn?.(message, extra);
+      if (loss === undefined) this.receive(message as Fields, (extra as Fields)?.relatedRequestId);
+      else this.lose((message as Fields).id, loss);
+    };
     transport.onclose = () => this.close("the connection was lost");
   }
 
@@ -113,15 +121,11 @@ export class Link {
       const timer = method === LISTEN ? undefined : setTimeout(expire, callMs);
       const stream = this.transport.hasPerRequestStream ? new AbortController() : undefined;
       this.pending.set(id, { ...options, method, timer, stream, resolve, reject });
-      const fail = (error: unknown): void => {
-        this.take(id)?.reject(new LinkError(reasonOf(error)));
-        void this.probe();
-      };
-      const onRequestStreamEnd = (): void => void (this.pending.has(id) && fail("the reply was cut off or malformed"));
+      const onRequestStreamEnd = (): void => this.lose(id, "the reply was cut off or malformed");
       const message = { jsonrpc: "2.0" as const, id, method, params: { ...params, _meta } };
       this.transport
         .send(message, { headers, requestSignal: stream?.signal, onRequestStreamEnd })
-        .catch((error) => this.pending.has(id) && fail(error));
+        .catch((error) => this.lose(id, reasonOf(error)));
     }).finally(() => signal?.removeEventListener("abort", cancel));
   }
 
@@ -139,6 +143,13 @@ export class Link {
     clearTimeout(pending?.timer);
     this.pending.delete(id);
     return pending;
+  }
+
+  /** The transport has failed a request, so the device may be gone. */
+  private lose(id: unknown, reason: string): void {
+    const pending = this.take(id);
+    pending?.reject(new LinkError(reason));
+    if (pending) void this.probe();
   }
 
   /** Gives up a request, and tells the device to stop. */
@@ -194,7 +205,9 @@ export class Link {
     const signal = AbortSignal.timeout(this.timing.silenceMs);
     const ask = (): Promise<unknown> => this.request("server/discover", {}, { signal });
     // Twice, since the first may meet a kept connection that the device has just closed.
-    const error = await ask().catch(ask).catch((failure: unknown) => failure);
+    const error = await ask()
+      .catch(ask)
+      .catch((failure: unknown) => failure);
     this.isProbing = false;
     if (!(error instanceof LinkError) || this.heardAt > askedAt) return;
     this.close(signal.aborted ? `it has been silent for ${this.timing.silenceMs / 1000} s` : error.message);

@@ -68,14 +68,17 @@ function refuse(request: IncomingMessage, response: ServerResponse, error: unkno
   const { status, code, message } = error instanceof Refusal ? error : new Refusal(500, "Internal error", -32603);
   // The rest of the body is dropped as it comes. Closing now could reset the connection before the reason is read.
   request.resume();
-  response.writeHead(status, { "Content-Type": "application/json", ...(status === 401 && { "WWW-Authenticate": "Bearer" }) });
+  response.writeHead(status, {
+    "Content-Type": "application/json",
+    ...(status === 401 && { "WWW-Authenticate": "Bearer" }),
+  });
   response.end(JSON.stringify({ jsonrpc: "2.0", error: { code, message } }));
 }
 
 function listenerFor(fleet: Fleet, settings: HttpSettings): RequestListener {
   const handler = createMcpHandler(({ era }) => new GatewayServer(fleet, era === "modern"), { bus: fleet.bus });
   const serveStateless = toNodeHandler(handler);
-  /** Of older clients, which need one for questions, cancellation and notifications. The least recently used is first. */
+  /** Older clients need one for questions, cancellation and notifications. The least recently used is first. */
   const sessions = new Map<string, NodeStreamableHTTPServerTransport>();
 
   async function openSession(): Promise<NodeStreamableHTTPServerTransport> {

@@ -197,7 +197,7 @@ export class GatewayServer extends Server {
   }
 }
 
-/** The resources that a message asks to hear of, if it is a `subscriptions/listen`. The SDK serves it, but does not tell. */
+/** The resources that a `subscriptions/listen` names. The SDK serves that method, and does not report them. */
 export function listenedUris(message: unknown): string[] {
   const { method, params } = (message ?? {}) as { method?: unknown; params?: { notifications?: Fields } };
   const uris = method === "subscriptions/listen" && params?.notifications?.resourceSubscriptions;

@@ -43,7 +43,11 @@ async function resolved(url: URL): Promise<URL> {
 async function routeOf({ name, word, secrets, baud }: Given): Promise<Route> {
   const variable = variableFor("TOKEN", name ?? "NAME");
   const token = name === undefined ? undefined : secrets.token(variable);
-  const common = { label: name, token, tokenAdvice: `${name ? "Set" : "Give it as NAME=TARGET, and set"} ${variable}.` };
+  const common = {
+    label: name,
+    token,
+    tokenAdvice: `${name ? "Set" : "Give it as NAME=TARGET, and set"} ${variable}.`,
+  };
   const target = await chooseTarget(word, { token, baud });
   if ("path" in target) {
     const { SerialTransport } = await import("../client/serial-transport");
@@ -54,8 +58,8 @@ async function routeOf({ name, word, secrets, baud }: Given): Promise<Route> {
   const url = urlOf(target.url.href);
   const transport: Route["transport"] = async () => {
     if (url.protocol !== "coap:") return new HttpTransport(await resolved(url), target.token);
-    const { CoapClientTransport } = await import("../client/coap-transport");
-    return new CoapClientTransport(await resolved(url), { token: target.token, maxMessageBytes: LIMITS.messageBytes });
+    const { CoapTransport } = await import("./coap-transport");
+    return new CoapTransport(await resolved(url), { token: target.token, maxMessageBytes: LIMITS.messageBytes });
   };
   return { ...common, address: url.href, token: target.token, transport };
 }

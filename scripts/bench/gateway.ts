@@ -10,10 +10,10 @@ import { LIMITS } from "../../cli/gateway/limits";
 import { packagePath } from "../../cli/package";
 import { CAPABILITIES_KEY, MODERN, VERSION_KEY } from "../../src/versions";
 import { startMosquitto } from "../../test/support/broker";
-import { BIN } from "../../test/support/cli";
 import { root, run, type Running } from "../../test/support/sim";
 import { Missing } from "./needs";
 
+const BIN = packagePath("bin", "mcp-xs.js");
 const DEVICES = 200;
 const WARM_UP = 1000;
 const CALLS = 2000;
@@ -104,7 +104,8 @@ export async function gatewayMedians(place: "stdio" | "port"): Promise<{ direct:
     const [, online] = await gateway.waitFor(/Devices online: (\d+)\n/);
     if (Number(online) !== DEVICES) throw new Error(`the first list holds ${online} of ${DEVICES} devices`);
     const callDirectly = await directCalls(broker);
-    const callThrough = place === "port" ? callsOnPort((await gateway.waitFor(/MCP at (\S+)/))[1]) : callsOnStdio(gateway);
+    const callThrough =
+      place === "port" ? callsOnPort((await gateway.waitFor(/MCP at (\S+)/))[1]) : callsOnStdio(gateway);
 
     const direct: number[] = [];
     const through: number[] = [];

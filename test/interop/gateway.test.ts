@@ -1,4 +1,4 @@
-// The gateway on Mosquitto, with a certificate from openssl, and with mDNS in a network namespace that has only loopback.
+// The gateway on Mosquitto, with HTTPS, and with mDNS in a network namespace that has only loopback.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { startMosquitto } from "../support/broker";
@@ -26,7 +26,8 @@ const SCRIPT = `
   trap 'kill $responder $sim $gateway' EXIT
   started sim.log
   started responder.log
-  MCP_XS_TOKENS_LAN=fan=s3cret timeout 50 "$NODE" "$BIN" gateway --port 8090 --wait 30 lan=mdns 2> gateway.log & gateway=$!
+  export MCP_XS_TOKENS_LAN=fan=s3cret
+  timeout 50 "$NODE" "$BIN" gateway --port 8090 --wait 30 lan=mdns 2> gateway.log & gateway=$!
   started gateway.log
   "$NODE" "$BIN" call 127.0.0.1:8090 fan_echo text=found
   cat gateway.log`;
@@ -51,7 +52,9 @@ describe("the gateway", () => {
     it("finds devices by mDNS, and sends a token only to the one that it was given for", async () => {
       space.write("responder.cjs", RESPONDER);
       const command = ["unshare", "--map-root-user", "--net", "sh", "-c", SCRIPT];
-      const { code, stdout, all } = await finished(startProgram(space.folder, command, { NODE: process.execPath, BIN }));
+      const { code, stdout, all } = await finished(
+        startProgram(space.folder, command, { NODE: process.execPath, BIN }),
+      );
       assert.equal(code, 0, all);
       assert.match(stdout, /^found\n/);
       assert.match(stdout, /stranger.local:8080\/mcp is not served: it asks for a token/);

@@ -26,7 +26,8 @@ export function onBroker(startBroker: (options?: { port?: number }) => Promise<B
     const space = scratch();
     const device = async (url: string, name: string, ...args: string[]) =>
       space.keep(await startMqttSim(url, { engine: "node", args: ["--name", name, ...args] }));
-    const labelsOf = async ({ names }: Connected) => [...new Set((await names()).map((name) => name.split("_")[0]))].join();
+    const labelsOf = async ({ names }: Connected) =>
+      [...new Set((await names()).map((name) => name.split("_")[0]))].join();
 
     it("follows them, also over a restart of the broker", async () => {
       const broker = space.keep(await startBroker());

@@ -39,7 +39,11 @@ export async function connect(kind: "v1" | "v2", to: string | string[]) {
   const identity = { name: "test", version: "1" };
   const capabilities = { elicitation: { form: {} } };
   const answer = async () => ({ action: "accept" as const, content: { name: "Ada" } });
-  const stdio = { command: process.execPath, args: [BIN, "gateway", "--stdio", ...PATIENT, ...to], stderr: "ignore" as const };
+  const stdio = {
+    command: process.execPath,
+    args: [BIN, "gateway", "--stdio", ...PATIENT, ...to],
+    stderr: "ignore" as const,
+  };
   const heard: any[] = [];
   let client: any;
   let transport: any;
@@ -50,7 +54,8 @@ export async function connect(kind: "v1" | "v2", to: string | string[]) {
   } else {
     client = new Client(identity, { capabilities, versionNegotiation: { mode: { pin: "2026-07-28" } } });
     client.setRequestHandler("elicitation/create", answer);
-    transport = typeof to === "string" ? new StreamableHTTPClientTransport(new URL(to)) : new StdioClientTransport(stdio);
+    transport =
+      typeof to === "string" ? new StreamableHTTPClientTransport(new URL(to)) : new StdioClientTransport(stdio);
   }
   await client.connect(transport);
   const deliver = transport.onmessage;
@@ -63,7 +68,8 @@ export async function connect(kind: "v1" | "v2", to: string | string[]) {
     call: (name: string, args = {}, options?: object) => send({ name, arguments: args }, options),
     names: async (): Promise<string[]> => (await client.listTools()).tools.map(({ name }: any) => name),
     /** The params of each such notification so far. */
-    heard: (method: string) => heard.filter((one) => one.method === `notifications/${method}`).map(({ params }) => params),
+    heard: (method: string) =>
+      heard.filter((one) => one.method === `notifications/${method}`).map(({ params }) => params),
     async follow(uri?: string) {
       if (kind === "v2") await client.listen({ toolsListChanged: true, resourceSubscriptions: uri ? [uri] : [] });
       else if (uri) await client.subscribeResource({ uri });
@@ -85,9 +91,14 @@ export function passesThrough(kind: "v1" | "v2", label: string, connected: () =>
     assert.equal(textOf(await call("echo", { text: "é😀" })), "é😀");
     assert.equal((await call("echo", { text: 1 })).isError, true);
     await assert.rejects(call("nothing"), { code: -32602 });
-    await assert.rejects(connected().client.getPrompt({ name: `${label}_refusing` }), { code: 1403, data: { retry: false } });
+    await assert.rejects(connected().client.getPrompt({ name: `${label}_refusing` }), {
+      code: 1403,
+      data: { retry: false },
+    });
     assert.equal(Buffer.from((await call("camera")).content[0].data, "base64").length, 200 * 1024);
-    const { content } = await call("echo", { text: "x".repeat(20_000) }).catch((error: Error) => ({ content: error.message }));
+    const { content } = await call("echo", { text: "x".repeat(20_000) }).catch((error: Error) => ({
+      content: error.message,
+    }));
     assert.match(JSON.stringify(content), /maxBodyBytes|large/);
   });
 
@@ -103,10 +114,13 @@ export function passesThrough(kind: "v1" | "v2", label: string, connected: () =>
 
     const { resourceTemplates } = await client.listResourceTemplates();
     const { uriTemplate } = resourceTemplates.find(({ name }: any) => name === `${label}_days`);
-    const { contents } = await client.readResource({ uri: uriTemplate.replace("{year}", "2026").replace("{day}", "a%20b") });
+    const { contents } = await client.readResource({
+      uri: uriTemplate.replace("{year}", "2026").replace("{day}", "a%20b"),
+    });
     assert.deepEqual(JSON.parse(contents[0].text), { year: "2026", day: "a b" });
     const first = async (ref: object, name: string, value: string) =>
-      (await client.complete({ ref, argument: { name, value }, context: { arguments: { year: "1" } } })).completion.values[0];
+      (await client.complete({ ref, argument: { name, value }, context: { arguments: { year: "1" } } })).completion
+        .values[0];
     assert.equal(await first({ type: "ref/resource", uri: uriTemplate }, "day", "x"), "1-x0");
     assert.equal(await first({ type: "ref/prompt", name: `${label}_check` }, "zone", "s"), "south");
     await assert.rejects(client.readResource({ uri: uriOf("note://gone") }), { data: { uri: uriOf("note://gone") } });
@@ -115,11 +129,18 @@ export function passesThrough(kind: "v1" | "v2", label: string, connected: () =>
 
   it("passes progress, log messages and cancellation", async () => {
     await call("count", {}, { onprogress() {} });
-    assert.deepEqual(connected().heard("progress").map(({ progress }) => progress), [1, 2.5]);
+    assert.deepEqual(
+      connected()
+        .heard("progress")
+        .map(({ progress }) => progress),
+      [1, 2.5],
+    );
     if (kind === "v1") await connected().client.setLoggingLevel("error");
     const _meta = kind === "v2" ? { "io.modelcontextprotocol/logLevel": "error" } : undefined;
     await connected().send({ name: `${label}_log`, arguments: {}, _meta });
-    assert.deepEqual(connected().heard("message"), [{ level: "error", logger: `${label}/pump`, data: { level: "error" } }]);
+    assert.deepEqual(connected().heard("message"), [
+      { level: "error", logger: `${label}/pump`, data: { level: "error" } },
+    ]);
 
     const stop = new AbortController();
     await assert.rejects(call("wait", {}, { signal: stop.signal, onprogress: () => stop.abort() }));
