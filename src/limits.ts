@@ -86,8 +86,6 @@ export function limitsFor(wholeHeapBytes: number): Limits {
     maxCalls: Math.max(2, heapBytes >> 12),
     maxConnections: Math.min(8, Math.max(2, Math.floor(wholeHeapBytes / 5120))),
     maxStreams: Math.min(5, Math.max(1, heapBytes >> 13)),
-    maxPeers: Math.max(2, heapBytes >> 12),
-    maxSenders: heapBytes >> 8,
     maxSubscriptionBytes: heapBytes >> 4,
     maxTasks: Math.max(2, heapBytes >> 12),
     maxTaskBytes: heapBytes >> 3,
@@ -101,6 +99,8 @@ export function limitsFor(wholeHeapBytes: number): Limits {
     idleMs: 120_000,
     keepAliveMs: 15_000,
     answerMs: 300_000,
+    maxPeers: Math.max(2, heapBytes >> 12),
+    maxSenders: heapBytes >> 8,
     ackMs: 2_000,
     duplicateMs: 247_000,
   };

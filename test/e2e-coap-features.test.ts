@@ -18,7 +18,9 @@ const coap: Connect = async (options) => {
       const { socket } = (transport as any).endpoint;
       const [listener] = socket.listeners("message");
       let unread: Buffer[] | undefined;
-      socket.off("message", listener).on("message", (datagram) => (unread ? unread.push(datagram) : listener(datagram)));
+      socket
+        .off("message", listener)
+        .on("message", (datagram) => (unread ? unread.push(datagram) : listener(datagram)));
       return {
         send: (message) => void transport.send(message).catch(fail),
         pause(paused) {

@@ -6,7 +6,8 @@ import { Agent, request as coapRequest } from "coap";
 import { numberIn } from "../cli/client/coap-endpoint";
 import { eventually } from "./fixtures/features/client";
 import { cli } from "./support/cli";
-import { count, jsonOf, letters, PATIENT_COUNTER, pathOf, servingCoap, startCoapSim, tallyOf, TOKEN } from "./support/coap";
+import { jsonOf, pathOf, startCoapSim } from "./support/coap";
+import { count, letters, PATIENT_COUNTER, servingCoap, tallyOf, TOKEN } from "./support/counter";
 import { assertError, call, META, notification, textOf, withMeta } from "./support/peer";
 import { engines, root, run, simCommand } from "./support/sim";
 
@@ -15,7 +16,8 @@ const signed = (message: object) => withMeta(message, { "mcp-xs/token": TOKEN })
 for (const engine of engines) {
   describe(`CoAP on ${engine}`, () => {
     const bench = servingCoap({ engine, app: PATIENT_COUNTER });
-    const cancellations = (wanted: number) => eventually(async () => (await tallyOf(bench.sim)).cancelled === wanted, "the cancellation");
+    const cancellations = (wanted: number) =>
+      eventually(async () => (await tallyOf(bench.sim)).cancelled === wanted, "the cancellation");
 
     it("answers a call with 2.05, a notification with 2.04, and a non-confirmable request in kind", async () => {
       const peer = await bench.peer();
@@ -48,14 +50,15 @@ for (const engine of engines) {
         ["4.08", { Block1: 0x16 }],
         ["4.13", { Block1: 6, Size1: 9000 }],
       ];
-      for (const [code, options, more] of refused) assert.equal((await peer.ask(peer.post(count({}), options, more))).code, code);
+      for (const [code, options, more] of refused)
+        assert.equal((await peer.ask(peer.post(count({}), options, more))).code, code);
       assert.equal((await tallyOf(bench.sim)).runs[0], 0);
     });
 
     it("runs nothing without the token, even for a port that has shown it", async () => {
       const peer = await bench.peer();
-      await peer.ask(peer.post(count({ key: 1 })));
       for (const body of [call("count", { key: 2 }), count({ key: 2 }, 1, { "mcp-xs/token": "wrong" })]) {
+        await peer.ask(peer.post(count({ key: 1 })));
         const reply = await peer.ask(peer.post(body));
         assert.equal(reply.code, "4.01");
         assertError(jsonOf(reply), 1401);
@@ -69,9 +72,22 @@ for (const engine of engines) {
       assert.deepEqual(await peer.ask(request), await peer.ask(request));
       for (let more = 0; more < 40; more++) {
         await peer.ask(peer.post(count({ key: 2 + more })));
-        if (more > 0) assertError(jsonOf(await peer.ask(request)), 1409, /not run again/);
+        assertError(jsonOf(await peer.ask(request)), 1409, /not run again/);
       }
       assert.equal((await tallyOf(bench.sim)).runs[1], 1);
+    });
+
+    it("remembers each of an unbroken run of requests, and checks the token of each", async () => {
+      const peer = await bench.peer();
+      const requests = [];
+      for (const length of [1, 3, 31, 32, 40]) {
+        for (let left = length; left > 0; left--)
+          await peer.ask(requests[requests.push(peer.post(count({ key: requests.length }))) - 1]);
+        assert.equal((await peer.ask(peer.post(call("count", { key: 0 })))).code, "4.01");
+        assert.ok(jsonOf(await peer.ask(requests.at(-1))).result);
+        for (const request of requests.slice(0, -1)) assertError(jsonOf(await peer.ask(request)), 1409);
+      }
+      assert.equal((await tallyOf(bench.sim)).runs.join("").replace(/0+$/, ""), "1".repeat(requests.length));
     });
 
     it("takes ids that are out of order, wrap or jump, once each", async () => {
@@ -103,14 +119,23 @@ for (const engine of engines) {
         peer.acknowledge(packet);
         seen.push([numberIn(packet, "Observe"), jsonOf(packet).params?.progress ?? textOf(jsonOf(packet))]);
       }
-      assert.deepEqual(seen, [[1, 1], [2, 2], [undefined, "ran 1"]]);
+      assert.deepEqual(seen, [
+        [1, 1],
+        [2, 2],
+        [undefined, "ran 1"],
+      ]);
     });
 
     it("cancels on a reset, on Observe 1, and on notifications/cancelled from the same port alone", async () => {
       const [peer, other] = [await bench.peer(), await bench.peer()];
-      const slow = (id: number, steps = 0) => peer.post(count({ ms: 20_000, steps }, id, { ...META, progressToken: 1 }), { Observe: 0 });
+      const slow = (id: number, steps = 0) =>
+        peer.post(count({ ms: 20_000, steps }, id, { ...META, progressToken: 1 }), { Observe: 0 });
       peer.send(slow(1, 1));
-      peer.send({ code: "0.00", reset: true, messageId: (await peer.next(({ confirmable }) => confirmable)).messageId });
+      peer.send({
+        code: "0.00",
+        reset: true,
+        messageId: (await peer.next(({ confirmable }) => confirmable)).messageId,
+      });
       await cancellations(1);
       const observed = slow(2);
       await peer.ask(observed);
@@ -139,7 +164,13 @@ for (const engine of engines) {
 
     it("serves the coap package's client, in blocks both ways, a result of five times its heap", async () => {
       const agent = new Agent({ type: "udp4" });
-      const request = coapRequest({ agent, hostname: "127.0.0.1", port: bench.sim.coapPort, pathname: "/mcp", method: "POST" });
+      const request = coapRequest({
+        agent,
+        hostname: "127.0.0.1",
+        port: bench.sim.coapPort,
+        pathname: "/mcp",
+        method: "POST",
+      });
       request.setOption("Content-Format", "application/json").setOption("Block1", Buffer.of(5));
       request.end(Buffer.from(JSON.stringify(count({ size: 170_000, padding: "x".repeat(7000) }))));
       const [response] = await once(request, "response");

@@ -90,7 +90,11 @@ export class CoapClientTransport implements Transport {
 
   async start(): Promise<void> {
     const failAll = (error: Error): void => this.exchanges.forEach((exchange) => this.fail(exchange, error));
-    const endpoint = new CoapEndpoint(this.options.ackMs ?? ACK_MS, (packet) => this.onSeparate(endpoint, packet), failAll);
+    const endpoint = new CoapEndpoint(
+      this.options.ackMs ?? ACK_MS,
+      (packet) => this.onSeparate(endpoint, packet),
+      failAll,
+    );
     this.endpoint = endpoint;
     await endpoint.connect(this.url.hostname, Number(this.url.port || 5683));
   }
@@ -102,7 +106,13 @@ export class CoapClientTransport implements Transport {
     const { id, method } = message as { id?: string | number; method?: string };
     // An older client's notifications come as those of its `notifications/initialized`.
     const observes = method !== undefined && (id !== undefined || method === "notifications/initialized");
-    const exchange: Exchange = { token: randomBytes(8), id: method === undefined ? undefined : id, observes, sequence: 0, busy: true };
+    const exchange: Exchange = {
+      token: randomBytes(8),
+      id: method === undefined ? undefined : id,
+      observes,
+      sequence: 0,
+      busy: true,
+    };
     const body = Buffer.from(JSON.stringify(options.token ? withToken(message as Fields, options.token) : message));
     const key = exchange.token.toString("hex");
     this.exchanges.set(key, exchange);
@@ -137,12 +147,18 @@ export class CoapClientTransport implements Transport {
     if (exchange.failure) throw exchange.failure;
     const observe = exchange.observes ? [numberOption("Observe", 0)] : [];
     if (body.length <= BLOCK_BYTES) return endpoint.confirm(this.post(exchange, observe, body));
-    const options = [...observe, numberOption("Size1", body.length), { name: REQUEST_TAG, value: exchange.token.subarray(4) }];
-    for (let at = 0, exponent = BLOCK_EXPONENT; ; ) {
+    const options = [
+      ...observe,
+      numberOption("Size1", body.length),
+      { name: REQUEST_TAG, value: exchange.token.subarray(4) },
+    ];
+    for (let at = 0, exponent = BLOCK_EXPONENT; ;) {
       const size = 16 << exponent;
       const more = at + size < body.length;
       const block = numberOption("Block1", (at / size) * 16 + (more ? MORE : 0) + exponent);
-      const response = await endpoint.confirm(this.post(exchange, [...options, block], body.subarray(at, (at += size))));
+      const response = await endpoint.confirm(
+        this.post(exchange, [...options, block], body.subarray(at, (at += size))),
+      );
       if (!more || response.code !== "2.31") return response;
       exponent = Math.min(exponent, (numberIn(response, "Block1") ?? exponent) & 7);
     }
@@ -152,14 +168,18 @@ export class CoapClientTransport implements Transport {
     const { maxMessageBytes = 1 << 24 } = this.options;
     const pieces = [first.payload];
     let bytes = first.payload.length;
-    for (let block = numberIn(first, "Block2") ?? 0; block & MORE; ) {
+    for (let block = numberIn(first, "Block2") ?? 0; block & MORE;) {
       const wanted = (block & ~MORE) + 16;
-      const response = await endpoint.inTurn(() => endpoint.confirm(this.post(exchange, [numberOption("Block2", wanted)])));
+      const response = await endpoint.inTurn(() =>
+        endpoint.confirm(this.post(exchange, [numberOption("Block2", wanted)])),
+      );
       if (response.code !== first.code) throw new Refusal(response.code);
       block = numberIn(response, "Block2") ?? 0;
       const follows = (block & ~MORE) === wanted && bytes === (wanted >> 4) * (16 << (wanted & 7));
-      if (!follows || numberIn(response, "ETag") !== numberIn(first, "ETag")) throw new Error("the blocks do not fit together");
-      if ((bytes += response.payload.length) > maxMessageBytes) throw new Error(`the reply is larger than ${maxMessageBytes} bytes`);
+      if (!follows || numberIn(response, "ETag") !== numberIn(first, "ETag"))
+        throw new Error("the blocks do not fit together");
+      if ((bytes += response.payload.length) > maxMessageBytes)
+        throw new Error(`the reply is larger than ${maxMessageBytes} bytes`);
       pieces.push(response.payload);
       this.onactivity?.();
     }

@@ -3,7 +3,6 @@ import { createSocket, type RemoteInfo } from "node:dgram";
 import { on, once } from "node:events";
 import { generate, parse, type Packet, type ParsedPacket } from "coap-packet";
 import { numberOption } from "../../cli/client/coap-endpoint";
-import { call, textOf, withMeta } from "./peer";
 import { startSim, type Sim, type SimOptions } from "./sim";
 
 export interface CoapSim extends Sim {
@@ -47,10 +46,20 @@ export class RawPeer {
   /** A confirmable POST to /mcp, with options that are numbers. */
   post(body: object | string | undefined, options: Record<string, number> = {}, more: Packet = {}): Packet {
     const messageId = this.id++ & 0xffff;
-    const numbers = Object.entries({ "Content-Format": 50, ...options }).map(([name, value]) => numberOption(name, value));
+    const numbers = Object.entries({ "Content-Format": 50, ...options }).map(([name, value]) =>
+      numberOption(name, value),
+    );
     const payload = Buffer.from(typeof body === "object" ? JSON.stringify(body) : (body ?? ""));
     const token = Buffer.from(messageId.toString(16).padStart(8, "0"), "hex");
-    return { code: "POST", confirmable: true, messageId, token, options: [...pathOf("mcp"), ...numbers], payload, ...more };
+    return {
+      code: "POST",
+      confirmable: true,
+      messageId,
+      token,
+      options: [...pathOf("mcp"), ...numbers],
+      payload,
+      ...more,
+    };
   }
 
   send(packet: Packet | Buffer): void {
@@ -109,41 +118,9 @@ export async function lossyRelay(port: number, seed: number, share: number) {
     else send();
   });
   await once(socket.bind(0, "127.0.0.1"), "listening");
-  return { url: `coap://127.0.0.1:${socket.address().port}/mcp`, counts, close: () => void ((closed = true), socket.close()) };
-}
-
-export const COUNTER = "test/fixtures/apps/counter.ts";
-export const PATIENT_COUNTER = "test/fixtures/apps/patient-counter.ts";
-export const TOKEN = "s3cret-for-coap";
-
-/** A call of the counter's tool, with the token. */
-export const count = (args: object, id = 1, meta = {}) => withMeta(call("count", args, id), { "mcp-xs/token": TOKEN, ...meta });
-
-/** What the counter's tool returns for `size`. */
-export const letters = (size: number) =>
-  Array.from({ length: Math.ceil(size / 100) }, (_, at) => `${at * 100}`.padEnd(100, "é")).join("").slice(0, size);
-
-/** Calls a tool over HTTP, beside CoAP. */
-export async function overHttp({ url }: Sim, name: string, args?: object): Promise<any> {
-  const headers = { Authorization: `Bearer ${TOKEN}`, Accept: "application/json" };
-  return (await fetch(url, { method: "POST", headers, body: JSON.stringify(call(name, args)) })).json();
-}
-
-export async function tallyOf(sim: Sim): Promise<{ cancelled: number; runs: number[] }> {
-  const [cancelled, runs] = textOf(await overHttp(sim, "tally")).split(" ");
-  return { cancelled: Number(cancelled), runs: [...runs].map(Number) };
-}
-
-/** Serves an app with the token for the tests of the current `describe`. Its peers are closed after each. */
-export function servingCoap(options: SimOptions) {
-  const peers: RawPeer[] = [];
-  const bench = {
-    sim: undefined as unknown as CoapSim,
-    peer: async () => peers[peers.push(await RawPeer.open(bench.sim.coapPort)) - 1],
+  return {
+    url: `coap://127.0.0.1:${socket.address().port}/mcp`,
+    counts,
+    close: () => void ((closed = true), socket.close()),
   };
-  before(async () => void (bench.sim = await startCoapSim({ ...options, args: ["--token", TOKEN, ...(options.args ?? [])] })));
-  beforeEach(() => overHttp(bench.sim, "reset"));
-  afterEach(() => peers.splice(0).forEach((peer) => peer.close()));
-  after(() => bench.sim.stop());
-  return bench;
 }

@@ -49,7 +49,7 @@ export class Exchange extends Channel {
   declare datagram: Datagram | undefined;
   /** The request that is yet to be answered or acknowledged: the first, or one for a further block. */
   declare asked: Message | undefined;
-  declare readonly id: number;
+  declare id: number;
   /** The id of the first block, if the request came in several. */
   declare firstId: number | undefined;
   declare token: Uint8Array;
@@ -95,7 +95,7 @@ export class Exchange extends Channel {
     this.exponent = block2 === ABSENT ? LARGEST_EXPONENT : block2 & EXPONENT;
     this.offset = 0;
     this.done = false;
-    this.caller = this.firstId = this.pending = this.unconfirmed = this.heldBytes = undefined;
+    this.caller = undefined;
   }
 
   override identify(message: Request, text: string): void {
@@ -119,24 +119,25 @@ export class Exchange extends Channel {
   }
 
   /** The core has seen the request. Whatever is still to come makes the exchange an open one. */
-  settle(): void {
+  settle(): boolean {
     const { client, session } = this;
-    if (client === undefined) return;
+    if (client === undefined) return false;
     if (session !== client.session) {
       if (client.session !== undefined) this.server.endSession(client.session);
       client.session = session;
     }
-    if (this.done) return;
+    if (this.done) return false;
     // Views would keep the whole datagram.
     this.token = this.token.slice();
     if (this.asked) this.asked = { ...this.asked, token: this.token };
     this.datagram = undefined;
     this.heldBytes = 0;
     client.open++;
-    this.transport.exchanges.push(this);
+    this.transport.track(this);
     this.account();
     // A handler that only awaits what is ready still gets its reply into the acknowledgement.
     this.server.pollIn(0);
+    return false;
   }
 
   /** The peer asks for the block at `offset`, which also shows that it has the one before. */
@@ -231,7 +232,13 @@ export class Exchange extends Channel {
     // Anyone can forge an address, so a stranger gets no more than twice what it sent.
     const room = trusted ? blockBytes(LARGEST_EXPONENT) : datagram!.byteLength * 2 - this.token.length - 7;
     const fits = error !== undefined && error.length <= Math.min(room, blockBytes(LARGEST_EXPONENT));
-    transport.answer(datagram!, this.asked!, codeOf(Math.max(status, 400)), fits ? JSON_OPTIONS : undefined, fits ? error : undefined);
+    transport.answer(
+      datagram!,
+      this.asked!,
+      codeOf(Math.max(status, 400)),
+      fits ? JSON_OPTIONS : undefined,
+      fits ? error : undefined,
+    );
     return (this.done = true);
   }
 
@@ -245,13 +252,14 @@ export class Exchange extends Channel {
     const more = length > size;
     const block = more || offset > 0 ? ((offset / size) << 4) | (more ? MORE : 0) | exponent : ABSENT;
     const isReply = this.status !== EVENT;
-    const isPlain = isReply && length > 0 && block === ABSENT && this.block1 === ABSENT;
-    const options = isPlain ? JSON_OPTIONS : this.optionsFor(block, length > 0);
+    const options = this.optionsFor(block, length > 0);
     this.transmit(length > 0 ? CONTENT : CHANGED, options, more ? pending.subarray(0, size) : pending);
     this.pending = more ? pending.slice(size) : undefined;
     this.offset = more ? offset + size : 0;
     if (more || this.unconfirmed !== undefined) return false;
-    if (isReply) this.finish();
+    if (!isReply) return true;
+    if (this.reply !== undefined) this.transport.peers.keep(this.client!, this.replyId!, this.reply);
+    this.finish();
     return true;
   }
 
@@ -260,11 +268,14 @@ export class Exchange extends Channel {
     const isFirst = this.offset === 0;
     let last = 0;
     // It tells the blocks of one message from those of another.
-    if (block !== ABSENT) last = addOption(options, last, ETAG, isFirst ? (this.etag = 0x10000 + this.transport.nextId()) : this.etag);
-    if (isFirst && this.status === EVENT) last = addOption(options, last, OBSERVE, (this.sequence = ((this.sequence ?? 0) + 1) & 0xffffff));
+    if (block !== ABSENT)
+      last = addOption(options, last, ETAG, isFirst ? (this.etag = 0x10000 + this.transport.nextId()) : this.etag);
+    if (isFirst && this.status === EVENT)
+      last = addOption(options, last, OBSERVE, (this.sequence = ((this.sequence ?? 0) + 1) & 0xffffff));
     if (hasPayload || this.status === EVENT) last = addOption(options, last, CONTENT_FORMAT, JSON_FORMAT);
     if (block !== ABSENT) last = addOption(options, last, BLOCK2, block);
-    if (isFirst && this.block1 !== ABSENT && (this.sequence ?? 0) <= (this.status === EVENT ? 1 : 0)) addOption(options, last, BLOCK1, this.block1);
+    if (isFirst && this.block1 !== ABSENT && (this.sequence ?? 0) <= (this.status === EVENT ? 1 : 0))
+      addOption(options, last, BLOCK1, this.block1);
     return options;
   }
 
@@ -275,7 +286,6 @@ export class Exchange extends Channel {
       this.asked = undefined;
       this.reply = transport.answer(this.client!, asked, code, options, payload);
       this.replyId = asked.id;
-      if (options === JSON_OPTIONS) return;
     } else {
       this.acknowledge();
       const id = transport.nextId();
@@ -303,10 +313,9 @@ export class Exchange extends Channel {
 
   private finish(): void {
     if (this.done) return;
-    const { server, heldBytes, reply } = this;
+    const { server, heldBytes } = this;
     const client = this.client!;
     this.done = true;
-    if (reply !== undefined) this.transport.peers.keep(client, this.replyId!, reply);
     if (heldBytes === undefined) return;
     const { exchanges } = this.transport;
     exchanges.splice(exchanges.indexOf(this), 1);

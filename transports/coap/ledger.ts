@@ -56,6 +56,23 @@ export class Ledger {
     return this.advance(at, range, step, now);
   }
 
+  /** Whether the ids after this one are all new. */
+  isNewest({ record, key }: Sender, id: number): boolean {
+    const { words } = this;
+    return (
+      record >= 0 &&
+      words[record + SENDER] === key &&
+      words[record + RANGE] !== 0 &&
+      (words[record + RANGE] & 0xffff) === id
+    );
+  }
+
+  /** Records the `count` ids that follow one for which `isNewest` held. */
+  extend({ record }: Sender, count: number, now: number): void {
+    this.advance(record, this.words[record + RANGE], count, now);
+    this.words[record + SEEN] |= count < SEEN_BITS ? 2 ** count - 1 : -1;
+  }
+
   /** Frees the records whose time is up, and returns the milliseconds until the last one's is. */
   poll(now: number): number {
     const { words } = this;
@@ -122,7 +139,7 @@ export class Ledger {
     const { maxSenders } = this.server.limits;
     for (let at = 0; at < length; at += WORDS) if (this.timeLeft(at, now) === 0) return at;
     if (length >= maxSenders * WORDS) throw busy(`the messages of ${maxSenders} senders are remembered (maxSenders)`);
-    this.resize(Math.min(maxSenders, Math.max(4, (length / WORDS) * 2)));
+    this.resize(Math.min(maxSenders, Math.max(1, (length / WORDS) * 2)));
     return length;
   }
 }

@@ -88,7 +88,7 @@ export function blockOffset(block: number): number {
 
 /** The response code that means the same as an HTTP status. */
 export function codeOf(status: number): number {
-  return (Math.floor(status / 100) << 5) | status % 100;
+  return (Math.floor(status / 100) << 5) | (status % 100);
 }
 
 /** Reads a datagram. It is undefined if it has no header of this version, and so must be ignored. */
@@ -159,7 +159,8 @@ function takeOption(message: Message, option: number, value: number, length: num
   else if (option === REQUEST_TAG) message.tag = value;
   else if (option === PROXY_URI || option === PROXY_SCHEME) message.refusal = NO_PROXY;
   // An odd number marks an option that may not be ignored.
-  else if (option & 1 && option !== URI_HOST && option !== URI_PORT && option !== URI_QUERY) message.refusal = BAD_OPTION;
+  else if (option & 1 && option !== URI_HOST && option !== URI_PORT && option !== URI_QUERY)
+    message.refusal = BAD_OPTION;
 }
 
 /** Appends an option whose value is a number, and returns the option. They go in rising order, `last` being the one before. */
@@ -179,7 +180,7 @@ export function optionOf(option: number, value: number): number[] {
   return options;
 }
 
-/** Content-Format 50 alone, which is all that most replies have. */
+/** Content-Format 50 alone. */
 export const JSON_OPTIONS: readonly number[] = Object.freeze([(CONTENT_FORMAT << 4) | 1, JSON_FORMAT]);
 
 /** Writes a datagram. `options` are their bytes, from `addOption`. */
@@ -221,4 +222,19 @@ export function joinBytes(first: Uint8Array, second: Uint8Array): Uint8Array {
   joined.set(first);
   joined.set(second, first.length);
   return joined;
+}
+
+/** Spaces for a header and token of `headBytes`, Content-Format and the payload's mark. A text is encoded after them. */
+export function roomForHead(headBytes: number): string {
+  return "               ".slice(12 - headBytes);
+}
+
+/** Fills that room, making `reply` the 2.05 in the acknowledgement of `request`. It saves XS a copy of the payload. */
+export function acknowledgeIn(reply: Uint8Array, request: ArrayBuffer, headBytes: number): void {
+  reply.set(new Uint8Array(request, 0, headBytes));
+  reply[0] = 0x40 | (ACKNOWLEDGEMENT << 4) | (headBytes - 4);
+  reply[1] = CONTENT;
+  reply[headBytes] = (CONTENT_FORMAT << 4) | 1;
+  reply[headBytes + 1] = JSON_FORMAT;
+  reply[headBytes + 2] = PAYLOAD_MARK;
 }

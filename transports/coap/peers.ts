@@ -19,33 +19,18 @@ export class Peer implements Sender {
   /** How many of its exchanges are open. */
   declare open: number;
   declare session: string | undefined;
-  /** The last two acknowledgements that ended an exchange, to send again if they were lost. */
-  declare private latest: Uint8Array | undefined;
-  declare private latestId: number;
-  declare private earlier: Uint8Array | undefined;
-  declare private earlierId: number;
+  /** The last acknowledgement that ended an exchange, to send again if it was lost, and what it takes. */
+  declare reply: ArrayBuffer | undefined;
+  declare replyId: number;
+  declare replyBytes: number;
 
   constructor(address: string, port: number) {
     this.address = address;
     this.port = port;
     this.key = senderKey(address, port);
     this.record = -1;
-    this.open = 0;
-    this.session = this.latest = this.earlier = undefined;
-  }
-
-  /** Keeps a reply in place of the oldest, and returns by how many bytes that grows the peer. */
-  keep(id: number, reply: Uint8Array | undefined): number {
-    const dropped = this.earlier;
-    this.earlier = this.latest;
-    this.earlierId = this.latestId;
-    this.latest = reply;
-    this.latestId = id;
-    return (reply ? DATAGRAM_BYTES + reply.length : 0) - (dropped ? DATAGRAM_BYTES + dropped.length : 0);
-  }
-
-  replyTo(id: number): Uint8Array | undefined {
-    return id === this.latestId ? this.latest : id === this.earlierId ? this.earlier : undefined;
+    this.open = this.replyBytes = 0;
+    this.session = this.reply = undefined;
   }
 }
 
@@ -77,7 +62,9 @@ export class Peers {
       const idle = list.filter(({ open }) => open === 0);
       const plain = idle.filter(({ session }) => session === undefined);
       if (idle.length === 0) throw busy(`${list.length} clients have requests in progress (maxPeers)`);
-      this.remove((plain.length ? plain : idle).reduce((one, other) => (elapsed(one.usedAt, other.usedAt) < 0 ? other : one)));
+      this.remove(
+        (plain.length ? plain : idle).reduce((one, other) => (elapsed(one.usedAt, other.usedAt) < 0 ? other : one)),
+      );
     }
     list.push(peer);
     server.hold(PEER_BYTES);
@@ -87,9 +74,13 @@ export class Peers {
   /** Keeps a reply for a duplicate. All together take an eighth of what may be held, and the oldest peers' go first. */
   keep(peer: Peer, id: number, reply: Uint8Array): void {
     const { server } = this;
-    const bytes = peer.keep(id, reply);
-    const most = server.limits.maxHeldBytes >> 3;
+    const size = DATAGRAM_BYTES + reply.length;
+    const bytes = size - peer.replyBytes;
+    peer.reply = reply.buffer as ArrayBuffer;
+    peer.replyId = id;
+    peer.replyBytes = size;
     server.hold(bytes);
+    const most = server.limits.maxHeldBytes >> 3;
     if ((this.keptBytes += bytes) <= most) return;
     for (const other of this.list) if (other !== peer && this.keptBytes > most) this.forgetReplies(other);
   }
@@ -121,9 +112,11 @@ export class Peers {
   }
 
   private forgetReplies(peer: Peer): void {
-    const bytes = peer.keep(-1, undefined) + peer.keep(-1, undefined);
-    this.keptBytes += bytes;
-    if (bytes) this.server.hold(bytes);
+    const bytes = peer.replyBytes;
+    peer.reply = undefined;
+    peer.replyBytes = 0;
+    this.keptBytes -= bytes;
+    if (bytes) this.server.hold(-bytes);
   }
 
   private remove(peer: Peer): void {

@@ -43,6 +43,7 @@ import {
   type Message,
 } from "./message";
 import { Peer, Peers } from "./peers";
+import { isRoutine, Routine } from "./routine";
 import { Uploads } from "./uploads";
 
 export interface CoapOptions {
@@ -65,15 +66,17 @@ const LINKS = '</mcp>;ct=50;rt="mcp.server"';
 const DEREGISTER = 1;
 
 function needsToken(): Error {
-  return new Error("CoAP needs a token unless it listens on loopback alone, which a board cannot. Give serve() a `token`.");
+  return new Error(
+    "CoAP needs a token unless it listens on loopback alone, which a board cannot. Give serve() a `token`.",
+  );
 }
 
 function onReadable(this: UDP, count: number): void {
   const { owner } = this as Socket;
-  while (count-- > 0 && owner.socket !== undefined) {
+  do {
     owner.take(this.read());
     owner.settle();
-  }
+  } while (--count > 0 && owner.socket !== undefined);
 }
 
 /** Lets whoever is short of memory, on any transport, have what CoAP can do without. */
@@ -97,12 +100,14 @@ export class CoapTransport implements Transport {
   declare private readonly options: CoapOptions;
   declare private server: Server;
   declare peers: Peers;
-  declare private ledger: Ledger;
+  declare ledger: Ledger;
   declare private uploads: Uploads | undefined;
   declare private lastId: number;
   /** The exchange that the core is being handed, and its peer if that is known. */
   declare private current: Exchange | undefined;
   declare private sender: Peer | undefined;
+  /** The last exchange, while nothing else has happened since. */
+  declare private routine: Routine | undefined;
 
   constructor(options: CoapOptions) {
     this.options = options;
@@ -120,12 +125,12 @@ export class CoapTransport implements Transport {
     // A board's socket takes every address, whichever it was given, and a datagram's sender can be forged.
     if (server.localOnly && !isLoopback(socket.address)) throw needsToken();
     socket.owner = this;
-    server.service(Shedding);
     onListening?.(socket.port ?? port);
   }
 
   poll(now: number): number {
     const { unreadMs, requestMs } = this.server.limits;
+    this.endRoutine();
     let next = this.uploads?.expire(now, requestMs) ?? Infinity;
     for (const exchange of [...this.exchanges]) next = Math.min(next, exchange.poll(now, unreadMs));
     next = Math.min(next, this.peers.poll(now));
@@ -139,6 +144,7 @@ export class CoapTransport implements Transport {
 
   close(): void {
     if (this.socket === undefined) return;
+    this.endRoutine();
     for (const exchange of [...this.exchanges]) exchange.abandon();
     this.uploads?.expire(Time.ticks, 0);
     this.peers.close();
@@ -151,7 +157,8 @@ export class CoapTransport implements Transport {
   shed(): void {
     const now = Time.ticks;
     const { ackMs, stallMs } = this.server.limits;
-    this.peers.shed(this.sender);
+    if (this.current === undefined) this.endRoutine();
+    this.peers.shed(this.current?.client ?? this.sender);
     this.uploads?.expire(now, stallMs);
     for (const exchange of [...this.exchanges]) if (exchange.isStalled(now, ackMs * 2)) exchange.abandon();
   }
@@ -180,7 +187,16 @@ export class CoapTransport implements Transport {
 
   /** Handles a datagram. Last calls are returned, so that XS reuses the frame and leaves handlers more stack. */
   take(datagram: Datagram): unknown {
+    const { routine } = this;
+    if (routine === undefined) return this.route(datagram);
+    const end = datagram.byteLength;
+    if (!routine.takeOver(datagram, end)) return this.route(datagram);
+    return receive((this.current = routine), datagram, routine.start, end);
+  }
+
+  private route(datagram: Datagram): unknown {
     const { server } = this;
+    this.endRoutine();
     const message = decode(datagram);
     if (message === undefined) return;
     const { type, code, start } = message;
@@ -190,7 +206,8 @@ export class CoapTransport implements Transport {
       return type === CONFIRMABLE && this.write(encode(RESET, EMPTY, message.id), datagram);
     }
     if (code !== POST || message.path !== "/mcp" || message.refusal) return this.answerOther(datagram, message);
-    if (message.format !== JSON_FORMAT && message.format !== ABSENT) return this.answer(datagram, message, UNSUPPORTED_FORMAT);
+    if (message.format !== JSON_FORMAT && message.format !== ABSENT)
+      return this.answer(datagram, message, UNSUPPORTED_FORMAT);
     if (peer !== undefined && this.takeRepeat(peer, message)) return;
     if (message.block2 >= 16) return this.takeBlockRequest(datagram, peer, message);
     if (message.observe === DEREGISTER) return this.answer(datagram, message, CHANGED);
@@ -201,13 +218,25 @@ export class CoapTransport implements Transport {
     if (end === start && message.observe === 0) return this.answer(datagram, message, INCOMPLETE);
     if (end - start > server.limits.maxBodyBytes) return this.refuseSize(datagram, message);
     if (!this.hasRoomToRead(end - start)) return;
-    return receive((this.current = new Exchange(server, this, datagram, message)), datagram, start, end);
+    const Kind = isRoutine(message) ? Routine : Exchange;
+    return receive((this.current = new Kind(server, this, datagram, message)), datagram, start, end);
   }
 
   settle(): void {
     const { current } = this;
     this.current = this.sender = undefined;
-    return current?.settle();
+    this.routine = current?.settle() ? (current as Routine) : undefined;
+  }
+
+  /** Lists an exchange that outlasts its datagram. */
+  track(exchange: Exchange): void {
+    this.exchanges.push(exchange);
+    this.server.service(Shedding);
+  }
+
+  private endRoutine(): void {
+    this.routine?.end();
+    this.routine = undefined;
   }
 
   /** Lets a request run, once its token has been seen. Throws to refuse it. */
@@ -223,7 +252,10 @@ export class CoapTransport implements Transport {
     exchange.client = peer;
     exchange.session = peer.session;
     // The last of the memory is for answers and cancellations, which free some.
-    if (!server.makeRoom(server.limits.maxHeldBytes >> 3) && request.has("id") && request.has("method")) throw outOfRoom();
+    const most = server.limits.maxHeldBytes;
+    if (server.heldBytes < most >> 4) return;
+    server.service(Shedding);
+    if (!server.makeRoom(most >> 3) && request.has("id") && request.has("method")) throw outOfRoom();
   }
 
   /** Without room a request is left unanswered, so that its sender repeats it. A refusal could not be recorded. */
@@ -238,8 +270,15 @@ export class CoapTransport implements Transport {
     const { path, code, refusal, type } = message;
     const isLinks = path === "/.well-known/core";
     if (refusal) return type === CONFIRMABLE && this.answer(datagram, message, refusal);
-    if (!isLinks || code !== GET) return this.answer(datagram, message, isLinks || path === "/mcp" ? METHOD_NOT_ALLOWED : NOT_FOUND);
-    return this.answer(datagram, message, CONTENT, optionOf(CONTENT_FORMAT, LINK_FORMAT), new Uint8Array(encodeText(LINKS)));
+    if (!isLinks || code !== GET)
+      return this.answer(datagram, message, isLinks || path === "/mcp" ? METHOD_NOT_ALLOWED : NOT_FOUND);
+    return this.answer(
+      datagram,
+      message,
+      CONTENT,
+      optionOf(CONTENT_FORMAT, LINK_FORMAT),
+      new Uint8Array(encodeText(LINKS)),
+    );
   }
 
   private refuseSize(datagram: Datagram, message: Message): unknown {
@@ -254,7 +293,7 @@ export class CoapTransport implements Transport {
   /** Deals with a request that has come before, or that renews or ends an observation, and says whether it was one. */
   private takeRepeat(peer: Peer, message: Message): boolean {
     const { id, token, observe } = message;
-    let reply = peer.replyTo(id);
+    let reply: Uint8Array | undefined = peer.replyId === id && peer.reply ? new Uint8Array(peer.reply) : undefined;
     if (reply === undefined && peer.open > 0) {
       const own = this.exchanges.filter(({ client }) => client === peer);
       const observed = own.find((other) => !other.replyOnly && sameBytes(other.token, token));
@@ -274,7 +313,9 @@ export class CoapTransport implements Transport {
   private takeBlockRequest(datagram: Datagram, peer: Peer | undefined, message: Message): unknown {
     const own = this.exchanges.filter(({ client }) => client === peer);
     const named = own.find(({ token }) => sameBytes(token, message.token));
-    const found = (named ? [named] : own.filter(({ keepsToken }) => !keepsToken)).filter((other) => other.awaits(message));
+    const found = (named ? [named] : own.filter(({ keepsToken }) => !keepsToken)).filter((other) =>
+      other.awaits(message),
+    );
     if (found.length !== 1) return this.answer(datagram, message, INCOMPLETE);
     if (named) named.keepsToken = true;
     return found[0].continueWith(message);
@@ -282,6 +323,7 @@ export class CoapTransport implements Transport {
 
   private takeUpload(datagram: Datagram, message: Message): unknown {
     const { server } = this;
+    server.service(Shedding);
     const upload = (this.uploads ??= new Uploads(server)).take(datagram, message, Time.ticks);
     if (upload === TOO_LARGE) return this.refuseSize(datagram, message);
     if (typeof upload === "number") {

@@ -89,7 +89,8 @@ export class Uploads {
     if (upload) upload.usedAt = now;
     if (!fits()) this.expire(now, stallMs);
     // Uploads that each wait for the other's room would all fail, so the one that has come furthest goes on.
-    for (const other of [...list]) if (upload && other.body.length <= upload.body.length && other !== upload && !fits()) this.remove(other);
+    for (const other of [...list])
+      if (upload && other.body.length <= upload.body.length && other !== upload && !fits()) this.remove(other);
     return fits() && server.makeRoom(UPLOAD_BYTES + bytes * 2 + (upload?.body.length ?? 0));
   }
 
