@@ -124,7 +124,9 @@ export async function init(path: string, options: InitOptions): Promise<void> {
   const found = findSettings(folder);
   const settingsFile = found && dirname(found) === folder ? found : inFolder(SETTINGS_FILE);
   const kept = found === settingsFile ? (await findProject(settingsFile))?.settings : undefined;
-  const given = kept ? { ...kept, transport: kept.transports.http ? "http" : "serial" } : options;
+  const given = kept
+    ? { ...kept, transport: Object.keys(kept.transports).some((name) => name !== "serial") ? "http" : "serial" }
+    : options;
   const { name = nameAfter(folder), board = BOARDS[0].name, transport = "http" } = given;
   const defaults: Answers = { name, board, transport };
   const answers = options.yes ? defaults : await ask(given, defaults, present.ssid === undefined).catch(onInterrupt);

@@ -30,11 +30,19 @@ function urlOf(word: string): URL {
   return url;
 }
 
-/** Where the project's device serves HTTP. The first is the one to use. */
+/** Where the project's device serves HTTP or CoAP. The first is the one to use. */
 function urlsOf({ settings: { name, address, transports } }: Project): URL[] {
-  const { http } = transports;
+  const { http, coap } = transports;
   const hosts = [...(address ? [address] : []), `${name}.local`];
-  return http ? hosts.map((host) => urlOf(`${host}:${http.port}`)) : [];
+  return [
+    ...(http ? hosts.map((host) => urlOf(`${host}:${http.port}`)) : []),
+    ...(coap ? hosts.map((host) => urlOf(`coap://${host}:${coap.port}`)) : []),
+  ];
+}
+
+/** A coap: URL has no origin of its own. */
+function originOf({ protocol, hostname, port, origin }: URL): string {
+  return protocol === "coap:" ? `coap://${hostname.toLowerCase()}:${port || 5683}` : origin;
 }
 
 /** The token in the project's .env. */
@@ -58,7 +66,7 @@ export async function chooseTarget(word: string | undefined, options: TargetOpti
   if (word === undefined && own.length === 0) return { path: await (await import("../serial/ports")).findPort(), baud };
 
   const url = word === undefined ? own[0] : urlOf(word);
-  const isOwn = own.some(({ origin }) => origin === url.origin) && !project?.settings.allowAnyoneWithoutToken;
+  const isOwn = own.map(originOf).includes(originOf(url)) && !project?.settings.allowAnyoneWithoutToken;
   if (options.token !== undefined && !/^[!-~]+$/.test(options.token)) {
     throw new UserError("the token must be printable ASCII without spaces, and not empty.");
   }

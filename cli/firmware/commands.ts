@@ -107,7 +107,7 @@ export async function flash(app: string | undefined, options: BoardOptions & { l
   const project = await needProject(app);
   const [port, secrets] = await install(project, app, options);
   // Following the log would keep the port from the clients of a board that has no other transport.
-  if (!project.settings.transports.http)
+  if (Object.keys(project.settings.transports).every((name) => name === "serial"))
     return console.log("Flashed. The board serves on its port. Try: npx mcp-xs tools");
   if (!options.logs) return console.log("Flashed. To see the board's address, use: npx mcp-xs logs --reset");
   await follow(project, port, secrets, options.baud, true);

@@ -18,18 +18,20 @@ const literal = (value: unknown): string => JSON.stringify(value) ?? "undefined"
 /** The entry of the bundle. It imports only the transports that the settings name. */
 export function mainModule(settings: FirmwareSettings, { heapBytes }: Board): string {
   const { app, name, limits, allowAnyoneWithoutToken, transports } = settings;
-  const { http, serial } = transports;
+  const { http, coap, serial } = transports;
   const { sse, ...httpOptions } = http ?? {};
   const mqtt = transports.mqtt && mqttFirmware(transports.mqtt);
   const opened = [
     http && `http({ ...${literal(httpOptions)}, routes: ${sse ? "sse" : "undefined"} })`,
     mqtt?.transport,
+    coap && `coap(${literal(coap)})`,
     serial && `serial(${literal(serial)})`,
   ];
   const port = literal(http?.port ?? false);
-  const network = (http || mqtt) && `wifi({ ssid: secrets.ssid, password: secrets.password, port: ${port} })`;
+  const network = (http || mqtt || coap) && `wifi({ ssid: secrets.ssid, password: secrets.password, port: ${port} })`;
   return `
     import app from ${literal(app)};
+    import { coap } from "mcp-xs/coap";
     import { http } from "mcp-xs/http";
     import secrets from "${SECRETS_MODULE}";
     import { serial } from "mcp-xs/serial";
@@ -57,7 +59,7 @@ export function secretsModule(secrets: Secrets): string {
 /** The secrets that a project's firmware needs, and no others. Throws, with the remedy, if one is missing. */
 export async function secretsFor(project: Project): Promise<Secrets> {
   const { transports, allowAnyoneWithoutToken } = project.settings;
-  if (!transports.mqtt && !transports.http) return {};
+  if (!transports.mqtt && !transports.http && !transports.coap) return {};
   checkEnvUntracked(project.folder);
   const { ssid, password = "", token, ...kept } = await project.secrets();
   const broker = transports.mqtt && kept;

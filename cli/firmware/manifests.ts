@@ -10,7 +10,8 @@ import { checkPlainPath, sdkPath } from "./sdk";
 export function manifestsFor({ transports, manifests }: FirmwareSettings, imports: string[], ours: string): string[] {
   for (const path of manifests) checkPlainPath(path.replace(/^\$\(\w+\)/, ""), "Move the manifest and its modules");
   const usesPins = imports.some((name) => /^embedded:(io\/(?!socket)|provider)/.test(name));
-  const names = ["start", (transports.http || transports.mqtt) && "wifi", transports.serial && "serial", usesPins && "hardware"];
+  const usesWifi = transports.http || transports.mqtt || transports.coap;
+  const names = ["start", usesWifi && "wifi", transports.serial && "serial", usesPins && "hardware"];
   if (transports.mqtt) names.push("mqtt", imports.includes("embedded:io/socket/tcp/tls") && "mqtt-tls");
   return [
     "$(MODDABLE)/examples/manifest_base.json",

@@ -34,6 +34,8 @@ function checksFor(board: (typeof BOARDS)[number]): Check[] {
     const settings = { app: packagePath("examples", "demo.ts"), transports: { mqtt }, manifests: [] };
     bundled.push([`${board.name}, ${name}`, () => linkApp(settings, board).then(judge)]);
   }
+  const overCoap = { app: packagePath("examples", "demo.ts"), transports: { coap: { port: 5683 } }, manifests: [] };
+  bundled.push([`${board.name}, coap`, () => linkApp(overCoap, board).then(judge)]);
   const output = packagePath(".cache", "sdk", "link", board.name);
   const plain = { manifest: packagePath("manifest.json"), platform: board.platform, output };
   return [...bundled, [`${board.name}, manifest.json`, () => link(plain).then(judge)]];
