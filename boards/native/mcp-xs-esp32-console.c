@@ -69,7 +69,9 @@ static bool usbTakesPacket(void) {
 
 static void usbWrite(const uint8_t* bytes, int count) {
   while (count > 0 && usbTakesPacket()) {
-    for (int room = kUsbPacketBytes; room > 0 && count > 0; room--, count--) REG_WRITE(USB_SERIAL_JTAG_EP1_REG, *bytes++);
+    for (int room = kUsbPacketBytes; room > 0 && count > 0; room--, count--) {
+      REG_WRITE(USB_SERIAL_JTAG_EP1_REG, *bytes++);
+    }
     REG_WRITE(USB_SERIAL_JTAG_EP1_CONF_REG, USB_SERIAL_JTAG_WR_DONE);
   }
 }

@@ -6,20 +6,29 @@ export function randomBytes(count) {
 }
 
 export function seedRandom() {
-  native("xs_random_seed").call(this);
+  return native("xs_random_seed").call(this);
+}
+
+function heapUsed() {
+  return native("xs_heap_used").call(this);
+}
+
+function heapFree() {
+  return native("xs_heap_free").call(this);
 }
 
 export function heap() {
-  const used = native("xs_heap_used").call(this);
-  return { free: native("xs_heap_free").call(this), used };
+  const used = heapUsed();
+  const free = heapFree();
+  return { free, used };
 }
 
 export function writeConsole(bytes) {
-  native("xs_console_write").call(this, bytes);
+  return native("xs_console_write").call(this, bytes);
 }
 
 export function openConsole(baud) {
-  native("xs_console_open").call(this, baud);
+  return native("xs_console_open").call(this, baud);
 }
 
 export function readConsole(most) {

@@ -61,7 +61,7 @@ export class Clock extends Alarm {
     this.closeSocket();
     if (!this.online) return;
     if (this.unanswered++ === 2) {
-      report(`no date from ${this.server}, so timestamps may be wrong. Let the board reach it, or name another server.`);
+      report(`no date from ${this.server}, so timestamps may be wrong. Let the board reach it, or name another.`);
     }
     this.wakeIn(this.backoff.next());
     if (this.resolving) return;

@@ -42,7 +42,8 @@ export function seedRandom(): void {}
 
 export function heap(): { free: number; used: number } {
   const used = mcpXsHost.board.heapUsed();
-  return { free: mcpXsHost.board.heapFree(), used };
+  const free = mcpXsHost.board.heapFree();
+  return { free, used };
 }
 
 export class Listener extends mcpXsHost.Listener {

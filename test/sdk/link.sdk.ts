@@ -1,6 +1,6 @@
 // Links for the ESP32 with an installed SDK. `npm run sdk:test` runs this.
 import assert from "node:assert/strict";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { publicModules } from "../../cli/package";
@@ -10,6 +10,8 @@ import { runTool, sdkPath } from "../../cli/firmware/sdk";
 import { root } from "../support/sim";
 
 const platform = "esp32/nodemcu";
+const manifestOf = (name: string) =>
+  [`${root}manifests/source/${name}.json`].find(existsSync) ?? `${root}manifests/${name}.json`;
 
 describe("linking for the ESP32", () => {
   let output: string;
@@ -24,7 +26,7 @@ describe("linking for the ESP32", () => {
       specifiers.map((name, at) => `export * as m${at} from "${name}";`).join("\n"),
     );
     const manifest = await writeManifest(output, {
-      include: [sdkPath("examples", "manifest_base.json"), ...names.map((name) => `${root}manifests/${name}.json`)],
+      include: [sdkPath("examples", "manifest_base.json"), ...names.map(manifestOf)],
       modules: { main: "./main" },
       preload: ["main"],
     });

@@ -8,12 +8,14 @@ import { NoiseFilter } from "./noise-filter";
 /** Lines on a wire, where bytes get lost, noise comes between them, and the far end may echo. */
 export class SerialChannel extends LineChannel {
   private readonly filter = new NoiseFilter();
-  private heardAt = 0;
+  /** Counted from when all input was handled, since a handler may keep the port from being read. */
+  private quietSince: number | undefined;
 
   override advance(): number {
     const wait = super.advance();
     if (!this.filter.midLine || this.readable > 0 || this.input !== undefined) return wait;
-    const left = this.server.limits.stallMs - elapsed(this.heardAt, Time.ticks);
+    const now = Time.ticks;
+    const left = this.server.limits.stallMs - elapsed((this.quietSince ??= now), now);
     if (left > 0) return Math.min(left, wait);
     // Its sender has gone, and the next one's message must not be taken for the rest of it.
     this.input = this.filter.pass(encodeText("\n"));
@@ -27,7 +29,7 @@ export class SerialChannel extends LineChannel {
   }
 
   protected override fill(): ArrayBuffer {
-    this.heardAt = Time.ticks;
+    this.quietSince = undefined;
     return (this.input = this.filter.pass(super.fill()));
   }
 }

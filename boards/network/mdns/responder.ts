@@ -71,7 +71,8 @@ export class Responder extends Alarm {
   protected wake(): void {
     if (!this.probing) return this.sendDue();
     if (this.probesSent++ < PROBES) {
-      sendOrLose(this.socket, this.zone.probe(), GROUP, PORT);
+      // Both ways: Wi-Fi loses multicasts, and a unicast may go to another socket on this port.
+      sendOrLose(this.socket, this.zone.probe(this.probesSent !== 2), GROUP, PORT);
       return this.wakeIn(PROBE_MS);
     }
     this.probing = false;

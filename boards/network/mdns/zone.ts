@@ -127,10 +127,11 @@ export class Zone {
     return this.losesName(HOST, rivals[HOST]) || this.losesName(INSTANCE, rivals[INSTANCE]);
   }
 
-  probe(): Uint8Array {
+  probe(wantsUnicast: boolean): Uint8Array {
     const writer = new Writer(0, false);
-    writer.question(this.names[HOST], ANY, INTERNET | TOP_BIT);
-    writer.question(this.names[INSTANCE], ANY, INTERNET | TOP_BIT);
+    const dnsClass = wantsUnicast ? INTERNET | TOP_BIT : INTERNET;
+    writer.question(this.names[HOST], ANY, dnsClass);
+    writer.question(this.names[INSTANCE], ANY, dnsClass);
     this.write(writer, AUTHORITY, PROBED, 0, Infinity);
     return writer.finish();
   }
