@@ -9,11 +9,12 @@ import { checkPlainPath, sdkPath } from "./sdk";
 /** The manifests for the settings and the bundle's `imports`. `ours` is a folder with this package's manifests. */
 export function manifestsFor({ transports, manifests }: FirmwareSettings, imports: string[], ours: string): string[] {
   for (const path of manifests) checkPlainPath(path.replace(/^\$\(\w+\)/, ""), "Move the manifest and its modules");
-  const usesPins = imports.some((name) => /^embedded:(io\/(?!socket)|provider)/.test(name));
-  const names = ["start", transports.http && "wifi", transports.serial && "serial", usesPins && "hardware"];
+  const usesIo = imports.some((name) => /^embedded:(io|provider)\//.test(name));
+  const names = ["start", transports.http && "wifi", transports.serial && "serial"];
   return [
     "$(MODDABLE)/examples/manifest_base.json",
     ...names.flatMap((name) => (name ? join(ours, `${name}.json`) : [])),
+    ...(usesIo ? ["$(MODDABLE)/modules/io/manifest.json"] : []),
     ...manifests,
   ];
 }

@@ -3,7 +3,7 @@ import { log } from "mcp-xs/logging";
 import { PNG, WAV } from "./media";
 
 function contentTool(name: string, content: readonly Content[]): Tool {
-  const result = Object.freeze({ content: Object.freeze(content) }, true);
+  const result = Object.freeze({ content }, true);
   return tool({ name, description: "Returns fixed content", run: () => result });
 }
 
