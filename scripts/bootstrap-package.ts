@@ -33,7 +33,7 @@ function declarationsIn(folder: string): string[] {
 }
 
 /** One bundle for all subpaths, so that they share their classes. */
-async function writeCode(): Promise<void> {
+async function writeEntries(): Promise<void> {
   const entry = `
     import ownConsole from "node:console";
     ${modules.map(({ specifier }, at) => `export * as m${at} from "${specifier}";`).join("\n")}
@@ -42,9 +42,14 @@ async function writeCode(): Promise<void> {
   const program = await bundle({ entry, engine: "node" });
   write("runtime.js", program.slice(0, program.lastIndexOf("//# sourceMappingURL=")));
   const runtime = await import(pathToFileURL(packagePath("dist", "runtime.js")).href);
-  for (const [at, { name }] of modules.entries()) {
-    const exported = Object.keys(runtime[`m${at}`]).join(", ");
-    write(`node/${name}.js`, `import { m${at} } from "../runtime.js";\nexport const { ${exported} } = m${at};\n`);
+  for (const [at, { name, source }] of modules.entries()) {
+    const names = Object.keys(runtime[`m${at}`]);
+    const code = names.map((key) => `export ${key === "default" ? key : `const ${key} =`} m${at}.${key};\n`);
+    write(`node/${name}.js`, `import { m${at} } from "../runtime.js";\n${code.join("")}`);
+    const file = posix(relative(packagePath(), source)).replace(/\.ts$/, ".js");
+    const parts = names.includes("default") ? ["*", "{ default }"] : ["*"];
+    const types = parts.map((part) => `export ${part} from "../types/${file}";\n`);
+    write(`node/${name}.d.ts`, `/// <reference path="../types/platform.d.ts" />\n${types.join("")}`);
   }
 }
 
@@ -71,10 +76,6 @@ function writeTypes(): void {
   const ecma419 = [...declarationsIn(`${typings}/embedded_io`), `${typings}/embedded_provider/builtin.d.ts`];
   const references = [...ambient, ...ecma419].map((file) => `/// <reference path="./${file}" />\n`);
   write("types/platform.d.ts", portable(references.join("")) + CONSOLE);
-  for (const { name, source } of modules) {
-    const file = posix(relative(packagePath(), source)).replace(/\.ts$/, ".js");
-    write(`node/${name}.d.ts`, `/// <reference path="../types/platform.d.ts" />\nexport * from "../types/${file}";\n`);
-  }
 }
 
 /** Each build of the command line leaves its parts behind, for the commands that are still running. */
@@ -89,5 +90,5 @@ function removeOldParts(): void {
 }
 
 removeOldParts();
-await writeCode();
+await writeEntries();
 writeTypes();
