@@ -3,6 +3,7 @@ import { build, type BuildFailure, formatMessages, type Plugin } from "esbuild";
 import { type Board, BOARDS } from "../boards/catalog/index";
 import { UserError } from "./errors";
 import { packagePath, publicModules } from "./package";
+import { simulatedHardware } from "./panel/hardware-modules";
 import { schemaPlan } from "./schema-plan";
 
 export type Engine = "xs" | "node";
@@ -108,7 +109,14 @@ export async function bundle(options: BundleOptions): Promise<string> {
       target: "es2022",
       charset: "utf8",
       logLevel: "silent",
-      plugins: [...plugins, supplyBoard(board), resolveModules(platform), substitute(replaced), schemaPlan(options, bundle)],
+      plugins: [
+        ...plugins,
+        supplyBoard(board),
+        simulatedHardware(),
+        resolveModules(platform),
+        substitute(replaced),
+        schemaPlan(options, bundle),
+      ],
       ...(onNode
         ? { platform: "node", sourcemap: "inline", sourceRoot: join(process.cwd(), "/"), banner: { js: REQUIRE_SHIM } }
         : { platform: "neutral", mainFields: ["module", "main"] }),

@@ -10,6 +10,8 @@ import { UserError } from "./errors";
 import { launch } from "./launch";
 import { boardOption, chooseBoard } from "./options";
 import { packagePath } from "./package";
+import type { LinkAddress } from "./panel/link";
+import { startPanel } from "./panel/server";
 import { findProject, findSettings, type Project } from "./project/project";
 
 interface SimOptions {
@@ -18,6 +20,10 @@ interface SimOptions {
   heap?: number;
   board?: Board;
   watch?: boolean;
+  panel?: boolean;
+  panelPort: number;
+  /** Set once the panel has started. */
+  link?: LinkAddress;
   engine: Engine;
   stdio?: boolean;
   sse?: boolean;
@@ -75,7 +81,7 @@ async function chooseToken({ token, host, stdio }: SimOptions, project?: Project
 }
 
 function compile(given: string | undefined, options: SimOptions, project?: Project, watcher?: Plugin): Promise<string> {
-  const { engine, stdio } = options;
+  const { engine, stdio, link } = options;
   const { limits, transports } = project?.settings ?? {};
   const app = given === undefined ? (project?.settings.app ?? packagePath("examples/demo.ts")) : resolve(given);
   const sse = options.sse ?? (!stdio && transports?.http?.sse);
@@ -84,7 +90,9 @@ function compile(given: string | undefined, options: SimOptions, project?: Proje
     import { ${stdio ? "serveStdio" : "serveHttp"} as start } from ${JSON.stringify(packagePath("host-sim/start.ts"))};
     ${sse ? 'import { sse as routes } from "mcp-xs/sse";' : "const routes = undefined;"}
     const served = ${limits ? `{ ...app, limits: { ...app?.limits, ...${JSON.stringify(limits)} } }` : "app"};
-    export default (settings) => start(served, settings, routes);`;
+    import { withPanel } from ${JSON.stringify(packagePath("cli/panel/device.ts"))};
+    const shown = ${link ? `withPanel(served, ${JSON.stringify(link)})` : "served"};
+    export default (settings) => start(shown, settings, routes);`;
   const board = chooseBoard(options.board, project?.settings);
   return bundleApp(app, { entry, engine, board, ...(watcher && { plugins: [watcher], quiet: true }) });
 }
@@ -103,6 +111,7 @@ async function watch(app: string | undefined, options: SimOptions, project?: Pro
 async function simulate(app: string | undefined, options: SimOptions): Promise<void> {
   const project = await findProject(app);
   const token = await chooseToken(options, project);
+  if (options.panel) options.link = await startPanel(options.panelPort);
   if (options.watch) return watch(app, options, project);
   if (process.env.MCP_XS_WATCHED) process.on("disconnect", () => process.exit()).channel?.unref();
   const isProjectApp = app === undefined || resolve(app) === project?.settings.app;
@@ -119,6 +128,13 @@ export function simCommand(): Command {
     .argument("[app.ts]", "a module whose default export is defineServer({ … }) (default: the project's, or the demo)")
     .addOption(boardOption())
     .addOption(new Option("--watch", "start again when a file of the app changes").conflicts("stdio"))
+    .option("--panel", "also serve a page that shows the simulated pins, the calls and the heap")
+    .addOption(
+      new Option("--panel-port <number>", "the panel's TCP port; 0 picks a free one")
+        .argParser(parsePort)
+        .default(8081)
+        .implies({ panel: true }),
+    )
     .option("--port <number>", "TCP port; 0 picks a free one", parsePort, 8080)
     .option("--host <address>", "IP address to listen on; any but loopback needs a token", parseHost, "127.0.0.1")
     .addOption(new Option("--stdio", "serve on standard input and output instead").conflicts(["port", "host"]))

@@ -1,0 +1,1 @@
+export { default } from "mcp-xs/boards/catalog/esp32";
