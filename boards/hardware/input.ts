@@ -16,7 +16,7 @@ export interface InputDefinition extends PartDefinition {
   readonly pollMs?: number;
 }
 
-/** `changes`, with a service that knows who subscribes. The function keeps it out of an app that has no input. */
+/** `changes`, with a service that knows who subscribes. As a pure call it is left out of an app with no input. */
 function watching(): Extension {
   return deepFreeze({ ...changes, Changes: Watcher });
 }

@@ -102,7 +102,9 @@ class Driven {
     if (restLeftMs <= 0) this.usedMs = 0;
     if (this.usedMs >= maxOnMs) {
       const state = this.output.say(safe);
-      throw new Error(`${name} has used its ${seconds(maxOnMs)}, and stays ${state} for another ${seconds(restLeftMs)}.`);
+      throw new Error(
+        `${name} has used its ${seconds(maxOnMs)}, and stays ${state} for another ${seconds(restLeftMs)}.`,
+      );
     }
     this.since = now;
     this.cutOff = Timer.set(() => this.expire(maxOnMs), maxOnMs - this.usedMs);
@@ -126,7 +128,8 @@ export function outputsOf(server: RunningServer): Output[] {
 /** An output's level in words, and what will become of it. */
 export function sayState(output: Output): string {
   const { level, leftMs } = driven(output);
-  const ending = leftMs === undefined ? "" : `, and will be ${output.say(output.definition.safe)} in ${seconds(leftMs)}`;
+  const ending =
+    leftMs === undefined ? "" : `, and will be ${output.say(output.definition.safe)} in ${seconds(leftMs)}`;
   return output.say(level) + ending;
 }
 

@@ -44,7 +44,8 @@ function checkPin(board: Board, use: PinUse, earlier: readonly PinUse[], all: re
   if (rival) throw new Error(`${owner}: GPIO ${pin} is already used by ${rival.owner}. ${advice(board, use, all)}`);
   if (!board.pins) return;
   const objection = objectionTo(board.pins, pin, role);
-  if (objection) throw new Error(`${owner}: on the ${board.name}, GPIO ${pin} ${objection}. ${advice(board, use, all)}`);
+  if (objection)
+    throw new Error(`${owner}: on the ${board.name}, GPIO ${pin} ${objection}. ${advice(board, use, all)}`);
   const channels = board.pins.pwmChannels;
   if (role === "pwm" && earlier.filter((other) => other.role === "pwm").length >= channels) {
     throw new Error(`${owner}: on the ${board.name} the SDK runs ${channels} PWM outputs and servos at most.`);

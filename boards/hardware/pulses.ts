@@ -59,7 +59,13 @@ export function servo(definition: ServoDefinition): Entry {
   const type = "servo";
   checkOutput(type, definition, "minDegrees", "maxDegrees", "travel", "minPulseUs", "maxPulseUs");
   const travel = definition.travel ?? 180;
-  const full = withDefaults(definition, { travel, minDegrees: 0, maxDegrees: travel, minPulseUs: 500, maxPulseUs: 2400 });
+  const full = withDefaults(definition, {
+    travel,
+    minDegrees: 0,
+    maxDegrees: travel,
+    minPulseUs: 500,
+    maxPulseUs: 2400,
+  });
   const { name, minDegrees: minimum, maxDegrees: maximum } = full;
   checkRange(type, full, "travel", 1, 3600);
   checkRange(type, full, "minDegrees", 0, travel);
@@ -67,7 +73,14 @@ export function servo(definition: ServoDefinition): Entry {
   checkRange(type, full, "safe", minimum, maximum);
   checkRange(type, full, "minPulseUs", 100, 5000);
   checkRange(type, full, "maxPulseUs", full.minPulseUs + 1, 5001);
-  const output = { type, definition: full, uses: usesOf(type, full), open: openServo, drive: driveServo, say: sayAngle };
+  const output = {
+    type,
+    definition: full,
+    uses: usesOf(type, full),
+    open: openServo,
+    drive: driveServo,
+    say: sayAngle,
+  };
   return outputTool(output, `Turn ${name} to an angle.`, "degrees", { type: "number", minimum, maximum });
 }
 

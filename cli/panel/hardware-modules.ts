@@ -16,7 +16,9 @@ export function simulatedHardware(): Plugin {
       builder.onResolve({ filter: /^embedded:sensor\/[^/]+\/[^/]+$/ }, ({ path }) => ({ path, namespace: "sensor" }));
       builder.onLoad({ filter: /./, namespace: "sensor" }, ({ path }) => ({
         contents: `import { SimulatedSensor } from "./sensor";
-          export default class extends SimulatedSensor { static path = ${JSON.stringify(path.slice(SENSORS.length))}; }`,
+          export default class extends SimulatedSensor {
+            static path = ${JSON.stringify(path.slice(SENSORS.length))};
+          }`,
         resolveDir: folder,
       }));
     },

@@ -61,7 +61,13 @@ function updateCard(card, { shape, name, wiring, text, detail, description, caut
   card.style.setProperty("--amount", amount ?? 0.5);
   card.classList.toggle("on", shape === "dial" ? amount !== undefined : amount > 0);
   if (shape !== "switch") {
-    return sync(card.querySelector(".controls"), controls, ({ key }) => key, () => make("slider"), updateSlider);
+    return sync(
+      card.querySelector(".controls"),
+      controls,
+      ({ key }) => key,
+      () => make("slider"),
+      updateSlider,
+    );
   }
   const button = card.querySelector("button");
   button.setAttribute("aria-checked", amount > 0);
@@ -109,9 +115,21 @@ function show({ name = "Virtual board", board, running, cards, calls, heap }) {
   showStatus(running ? "running" : "the app is not running");
   const isInput = ({ shape }) => shape === "switch" || shape === "sliders";
   const idOf = ({ id }) => id;
-  sync(byId("outputs"), cards.filter((card) => !isInput(card)), idOf, createCard, updateCard);
+  sync(
+    byId("outputs"),
+    cards.filter((card) => !isInput(card)),
+    idOf,
+    createCard,
+    updateCard,
+  );
   sync(byId("inputs"), cards.filter(isInput), idOf, createCard, updateCard);
-  sync(byId("calls"), [...calls].reverse(), ({ number }) => number, () => make("call"), updateCall);
+  sync(
+    byId("calls"),
+    [...calls].reverse(),
+    ({ number }) => number,
+    () => make("call"),
+    updateCall,
+  );
   showHeap(heap);
 }
 
