@@ -16,7 +16,6 @@ export function manifestsFor({ transports, manifests }: FirmwareSettings, import
   return [
     "$(MODDABLE)/examples/manifest_base.json",
     ...names.flatMap((name) => (name ? join(ours, `${name}.json`) : [])),
-    ...(usesIo ? ["$(MODDABLE)/modules/io/manifest.json"] : []),
     ...manifests,
   ];
 }
