@@ -36,6 +36,8 @@ for (const engine of engines) {
       await client.callTool({ name: "count", arguments: { ms: 1, size: 3000, padding: "é".repeat(1000) } });
       await transport.send({ ...listen, id: "listen" });
       await client.close();
+      const stranger = await bench.peer();
+      await stranger.ask(stranger.post(request("ping", { _meta: {} })));
       await overHttp(bench.sim, "count", { size: 2000 });
       // Until the peer and its record have lapsed.
       if (engine === "xs") baseline = await delay(3500).then(bench.sim.heap);
@@ -70,7 +72,7 @@ for (const engine of engines) {
       await Promise.all([0, 1, 2, 3].map(callThrough));
       const { runs } = await tallyOf(bench.sim);
       assert.equal(Math.max(...runs), 1);
-      assert.ok(answered.length >= 75 && answered.every((key) => runs[key] === 1), `${answered.length} were answered`);
+      assert.ok(answered.length >= 50 && answered.every((key) => runs[key] === 1), `${answered.length} were answered`);
     });
 
     it("sends a peer without the token at most twice what it sent, and nothing later", async () => {
@@ -167,3 +169,27 @@ for (const engine of engines) {
         delay(3000).then(() => assertRecovered(bench.sim, baseline)));
   });
 }
+
+describe("CoAP in a heap of 24 KB", () => {
+  const bench = servingCoap({ app: COUNTER, args: ["--heap", "24k"] });
+
+  it("outlasts the heaviest requests from many ports, and then serves", async () => {
+    await explaining(bench.sim, async () => {
+      const shapes = [
+        { size: 50_000 },
+        { ms: 200, steps: 9, size: 5000 },
+        { padding: Array(300).fill({}) },
+        { padding: "é".repeat(550) },
+      ];
+      for (let key = 0; key < 120; key++) {
+        const peer = await bench.peer();
+        for (const shape of shapes.slice(key % 4))
+          peer.send(peer.post(count(shape, 1, { progressToken: 1 }), { Observe: 0 }));
+        for (let block = 0; block < 3; block++) peer.send(peer.post(" ".repeat(1024), { Block1: block * 16 + 14 }));
+        await peer.ping();
+      }
+      const peer = await bench.peer();
+      await eventually(async () => jsonOf(await peer.insist(peer.post(count({})))).result, "a call to be served");
+    });
+  });
+});

@@ -1,10 +1,10 @@
 // The rows of the table: what each measures, and its goal.
 import { startSim } from "../../test/support/sim";
-import { coapResidentBytes, overCoap } from "./coap";
+import { coapResidentBytes, overCoap, overCoapInTurn } from "./coap";
 import { gatewayMedians } from "./gateway";
 import { countInstructions, keptAlive, newConnection, overStdio, type Route } from "./instructions";
 import { bytesPerTool, residentBytes, smallestHeap, totalOf } from "./memory";
-import { mqttResidentBytes, overMqtt } from "./mqtt";
+import { mqttResidentBytes, overMqtt, overMqttOnce } from "./mqtt";
 import { officialResidentBytes } from "./official";
 import { preloadedDemo } from "./preloaded";
 import { compareRates } from "./throughput";
@@ -116,6 +116,11 @@ export const rows: Row[] = [
     cells: { simulator: instructions("mqtt", "", workloads.echo, overMqtt).cells.simulator },
   },
   {
+    name: "mqtt-qos1",
+    title: "Instructions: over MQTT 5 at QoS 1",
+    cells: { simulator: instructions("mqtt-qos1", "", workloads.echo, overMqttOnce).cells.simulator },
+  },
+  {
     name: "mqtt-resident",
     title: "Resident RAM that MQTT adds, connected",
     goal: "2,048 B",
@@ -126,6 +131,11 @@ export const rows: Row[] = [
     title: "Instructions: over CoAP",
     goal: "As over HTTP",
     cells: { simulator: instructions("coap", "", workloads.echo, overCoap).cells.simulator },
+  },
+  {
+    name: "coap-turns",
+    title: "Instructions: over CoAP, from two clients in turn",
+    cells: { simulator: instructions("coap-turns", "", workloads.echo, overCoapInTurn).cells.simulator },
   },
   {
     name: "coap-resident",

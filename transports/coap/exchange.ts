@@ -64,7 +64,7 @@ export class Exchange extends Channel {
   /** The confirmable message that awaits its acknowledgement. */
   declare unconfirmed: Uint8Array | undefined;
   declare unconfirmedId: number | undefined;
-  /** Set once further blocks were asked for under the request's own token. */
+  /** Whether the second block was asked for under the request's own token. */
   declare keepsToken: boolean | undefined;
   /** What has been written of the present message and not sent. */
   declare private pending: Uint8Array | undefined;

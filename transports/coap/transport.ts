@@ -317,7 +317,7 @@ export class CoapTransport implements Transport {
       other.awaits(message),
     );
     if (found.length !== 1) return this.answer(datagram, message, INCOMPLETE);
-    if (named) named.keepsToken = true;
+    found[0].keepsToken ??= named !== undefined;
     return found[0].continueWith(message);
   }
 
