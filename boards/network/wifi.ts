@@ -49,7 +49,7 @@ class WifiNetwork implements Network, LinkEvents, NameEvents {
     const { port = 80, mdns = true } = this.options;
     for (const user of this.users) user.resume();
     this.clock?.resume();
-    if (port === false) return;
+    if (port === false) return report(`the address is ${address}`);
     if (mdns) this.responder = new Responder({ label: this.label, address, port }, this);
     else report(`serving MCP at ${this.url(address)}`);
   }

@@ -69,7 +69,7 @@ export class RawPeer {
   }
 
   /** The next datagram that matches. Those before it are passed over. */
-  async next(matches = (_: ParsedPacket): unknown => true): Promise<ParsedPacket> {
+  async next(matches: (packet: ParsedPacket) => unknown = () => true): Promise<ParsedPacket> {
     for (;;) {
       const packet = parse((await this.input.next()).value[0]);
       if (matches(packet)) return packet;

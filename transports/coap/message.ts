@@ -163,7 +163,7 @@ function takeOption(message: Message, option: number, value: number, length: num
     message.refusal = BAD_OPTION;
 }
 
-/** Appends an option whose value is a number, and returns the option. They go in rising order, `last` being the one before. */
+/** Appends an option whose value is a number, and returns the option. They must rise: `last` is the one before. */
 export function addOption(options: number[], last: number, option: number, value: number): number {
   const delta = option - last;
   const length = value > 0xffffff ? 4 : value > 0xffff ? 3 : value > 0xff ? 2 : value > 0 ? 1 : 0;
@@ -224,7 +224,7 @@ export function joinBytes(first: Uint8Array, second: Uint8Array): Uint8Array {
   return joined;
 }
 
-/** Spaces for a header and token of `headBytes`, Content-Format and the payload's mark. A text is encoded after them. */
+/** Spaces for a header and token of `headBytes`, Content-Format and the payload's mark, to put before a text. */
 export function roomForHead(headBytes: number): string {
   return "               ".slice(12 - headBytes);
 }
