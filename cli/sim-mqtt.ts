@@ -18,7 +18,8 @@ export interface MqttFlags {
 
 /** Checked here rather than by commander, whose message would repeat a password. */
 export function brokerOf(url: string): BrokerAddress {
-  if (url.includes("@")) throw new UserError("put the broker's credentials in MQTT_USERNAME and MQTT_PASSWORD, not in its URL.");
+  if (url.includes("@"))
+    throw new UserError("put the broker's credentials in MQTT_USERNAME and MQTT_PASSWORD, not in its URL.");
   try {
     return parseBrokerUrl(url);
   } catch (error) {
@@ -55,10 +56,16 @@ export function mqttSource({ mqtt, mqttCa, mqttEmqx, engine }: MqttFlags, projec
 export async function mqttSettings(flags: MqttFlags, project?: Project): Promise<Settings["mqtt"]> {
   const { mqtt: url } = flags;
   if (url === undefined) {
-    if (flags.mqttCa ?? flags.mqttEmqx ?? flags.trustBrokerAccessRules) throw new UserError("name the broker with --mqtt URL.");
+    if (flags.mqttCa ?? flags.mqttEmqx ?? flags.trustBrokerAccessRules)
+      throw new UserError("name the broker with --mqtt URL.");
     return undefined;
   }
-  const { url: projectUrl, keepAliveSeconds, version, trustBrokerAccessRules } = project?.settings.transports.mqtt ?? {};
+  const {
+    url: projectUrl,
+    keepAliveSeconds,
+    version,
+    trustBrokerAccessRules,
+  } = project?.settings.transports.mqtt ?? {};
   // What the project keeps for its own broker goes to no other.
   const isOwn = url === projectUrl;
   const kept = isOwn ? await project!.secrets() : {};

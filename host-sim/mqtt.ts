@@ -2,13 +2,19 @@
 import type { mqtt, MqttOptions } from "mcp-xs/mqtt";
 import type { Settings } from "./settings";
 
+function onOnline(this: MqttOptions, topic: string): void {
+  console.error(`Serving MCP through ${this.url} on the topic ${topic}`);
+}
+
+function onOffline(this: MqttOptions, reason: string): void {
+  console.error(`No connection to ${this.url}: ${reason}. Trying again.`);
+}
+
 /** Makes the transport with `binding`, and has it print what becomes of its connection. */
-export function announcedMqtt(binding: typeof mqtt, settings: Settings, tls?: MqttOptions["tls"]): ReturnType<typeof mqtt> {
-  const options = settings.mqtt!;
-  return binding({
-    ...options,
-    tls,
-    onOnline: (topic) => console.error(`Serving MCP through ${options.url} on the topic ${topic}`),
-    onOffline: (reason) => console.error(`No connection to ${options.url}: ${reason}. Trying again.`),
-  });
+export function announcedMqtt(
+  binding: typeof mqtt,
+  settings: Settings,
+  tls?: MqttOptions["tls"],
+): ReturnType<typeof mqtt> {
+  return binding(Object.assign(settings.mqtt!, { onOnline, onOffline }, tls && { tls }));
 }

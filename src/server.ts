@@ -28,8 +28,7 @@ export type ServiceClass<S extends Service> = new (server: Server) => S;
 /** An app being served: its transports, its one timer, and the count of what it holds for peers. */
 export class Server implements RunningServer {
   declare readonly app: App;
-  /** A transport that takes a socket for itself lowers `maxConnections`. */
-  declare limits: Limits;
+  declare readonly limits: Limits;
   declare readonly name: string;
   /** The JSON of the server's name and version. */
   declare readonly info: string;
@@ -43,6 +42,8 @@ export class Server implements RunningServer {
   declare heldBytes: number;
   /** Set by whoever waits for memory, to be polled when some comes free. */
   declare starved: boolean | undefined;
+  /** How many of `maxConnections` are kept for connections that the device itself makes. */
+  declare ownSockets: number | undefined;
   declare calls: Calls | undefined;
   declare sessions: Sessions | undefined;
   /** Takes the responses of clients, once something has sent them a request, and why one could not be read. */
@@ -78,6 +79,11 @@ export class Server implements RunningServer {
   authenticate(presented: string | undefined): string | undefined {
     if (this.token === undefined) return "anonymous";
     return presented !== undefined && matchesToken(presented, this.token) ? "owner" : undefined;
+  }
+
+  /** The connections that are left for clients. */
+  get clientSockets(): number {
+    return Math.max(1, this.limits.maxConnections - (this.ownSockets ?? 0));
   }
 
   /** Counts memory as held for peers, or with a negative number as freed. */

@@ -51,7 +51,7 @@ export abstract class StreamChannel extends Channel {
     return this.write(encodeOutput(text));
   }
 
-  protected write(buffer: ArrayBuffer | Uint8Array, size = buffer.byteLength): void {
+  write(buffer: ArrayBuffer | Uint8Array, size = buffer.byteLength): void {
     if (this.unsent === undefined && size <= this.writable) {
       this.writable -= size;
       return this.put(buffer);

@@ -13,9 +13,8 @@ export function tls({ certificate }: TlsOptions = {}): Dial {
     let reason: string | undefined;
     socket.once("error", (error) => (reason = error.message));
     const stream = new Stream(socket, socket, false);
-    stream.own(undefined, { onReadable, onWritable, onEnd: () => onError(reason) });
     socket.once("secureConnect", () => stream.announceRoom());
-    return {
+    const owner: ReturnType<Dial> = {
       read: (count) => stream.read(count),
       write: (bytes) => stream.write(bytes),
       close() {
@@ -24,5 +23,7 @@ export function tls({ certificate }: TlsOptions = {}): Dial {
         else socket.destroy();
       },
     };
+    stream.own(owner, { onReadable, onWritable, onEnd: () => onError.call(owner, reason) });
+    return owner;
   };
 }

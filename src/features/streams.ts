@@ -74,7 +74,8 @@ export class Streams implements Service {
   }
 
   private takeSocket(root: Channel): void {
-    const { maxConnections, keepAliveMs } = this.server.limits;
+    const { keepAliveMs } = this.server.limits;
+    const maxConnections = this.server.clientSockets;
     const sockets = this.sockets();
     if (root.shared || sockets.has(root)) return;
     if (sockets.size >= maxConnections - 1) throw busy(`${sockets.size} connections are held open (maxConnections)`);

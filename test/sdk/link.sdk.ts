@@ -31,9 +31,9 @@ describe("linking for the ESP32", () => {
       preload: ["main"],
     });
     const { folder, warnings, image } = await link({ manifest, platform, output, settings: { ssid: "a=b c" } });
-    // A module's namespace is never a constant to the linker.
+    // A module's namespace is never a constant to the linker, and the SDK's own TLS modules keep state.
     assert.deepEqual(
-      warnings.filter((warning) => !/^main: m\d+: /.test(warning)),
+      warnings.filter((warning) => !/^(main: m\d+|ssl\/(cache|cert)): /.test(warning)),
       [],
     );
     assert.deepEqual(

@@ -16,7 +16,11 @@ export interface Broker {
 }
 
 /** Serves on loopback. Stopping destroys the connections. */
-export async function listen(handle: (socket: Socket) => void, port = 0, server: Server = createServer()): Promise<Broker> {
+export async function listen(
+  handle: (socket: Socket) => void,
+  port = 0,
+  server: Server = createServer(),
+): Promise<Broker> {
   const sockets = new Set<Socket>();
   server.on("connection", (socket) => {
     sockets.add(socket.setNoDelay().on("error", () => {}));
@@ -69,7 +73,14 @@ export async function startBroker(options: BrokerOptions = {}): Promise<Broker &
   let lastId = 0;
 
   function forward(to: Session, packet: IPublishPacket, qos: number, retain: boolean): void {
-    to.send({ ...packet, cmd: "publish", qos: Math.min(qos, packet.qos, 1), retain, dup: false, messageId: (lastId++ % 0xffff) + 1 });
+    to.send({
+      ...packet,
+      cmd: "publish",
+      qos: Math.min(qos, packet.qos, 1),
+      retain,
+      dup: false,
+      messageId: (lastId++ % 0xffff) + 1,
+    });
   }
 
   function publish(packet: IPublishPacket, from?: Session): void {
@@ -109,7 +120,8 @@ export async function startBroker(options: BrokerOptions = {}): Promise<Broker &
         for (const subscription of wanted) session.subscriptions.set(subscription.topic, subscription);
         send({ cmd: "suback", messageId, granted: wanted.map(({ qos }) => Math.min(qos, 1)) });
         for (const { topic, qos, rh } of wanted) {
-          for (const kept of retained.values()) if (rh !== 2 && matches(topic, kept.topic)) forward(session, kept, qos, true);
+          for (const kept of retained.values())
+            if (rh !== 2 && matches(topic, kept.topic)) forward(session, kept, qos, true);
         }
       } else if (cmd === "unsubscribe") {
         for (const topic of packet.unsubscriptions) session.subscriptions.delete(topic);
@@ -124,7 +136,10 @@ export async function startBroker(options: BrokerOptions = {}): Promise<Broker &
         socket.end();
       }
     });
-    socket.on("data", (bytes) => packets.parse(bytes)).on("close", leave).on("replaced", leave);
+    socket
+      .on("data", (bytes) => packets.parse(bytes))
+      .on("close", leave)
+      .on("replaced", leave);
   }
 
   return { ...(await listen(handle, options.port)), sessions };

@@ -102,7 +102,8 @@ export class HttpTransport implements Transport {
   /** Takes the clients that wait, while there is room, and says whether there were any. */
   accept(count = Infinity): boolean {
     const { server, connections, listener } = this;
-    const { maxConnections, stallMs, requestMs } = server.limits;
+    const { stallMs, requestMs } = server.limits;
+    const maxConnections = server.clientSockets;
     const before = connections.length;
     for (let from; count-- > 0 && connections.length < maxConnections && (from = listener?.read()); ) this.adopt(from);
     if (connections.length === before) return false;

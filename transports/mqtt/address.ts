@@ -34,7 +34,7 @@ export function parseBrokerUrl(url: string): BrokerAddress {
 /** Whether every broker lets a client publish to this. Some end the connection over a control character. */
 export function isTopic(text: string): boolean {
   if (text === "" || text.length > MAX_TOPIC_CHARS || text.includes("+") || text.includes("#")) return false;
-  for (let at = text.length; at-- > 0; ) {
+  for (let at = text.length; at-- > 0;) {
     const code = text.charCodeAt(at);
     if (code < 0x20 || code > 0x7e) return false;
   }

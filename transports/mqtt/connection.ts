@@ -1,3 +1,4 @@
+import { receive } from "../../src/dispatch";
 import { encodeOutput } from "../../src/engine";
 import type { Server } from "../../src/server";
 import { StreamChannel } from "../stream-channel";
@@ -5,6 +6,7 @@ import { Body, CONNACK, DISCONNECTED, PINGRESP, PUBLISH, reasonFor, SUBACK, UNSU
 import { acknowledgement, publishPacket, RETAIN } from "./encode";
 import type { Peer } from "./peer";
 import { HEAD_BYTES, PacketReader, type Budget } from "./reader";
+import type { Repeat } from "./repeat";
 import type { MqttTransport } from "./transport";
 
 const QOS_BITS = 0x06;
@@ -22,7 +24,9 @@ export class Connection extends StreamChannel implements Budget {
   declare maxPacketBytes: number;
   /** The peers whose messages wait for the socket, in turn. */
   declare waiting: Peer[] | undefined;
-  declare readonly reader: PacketReader;
+  /** Set only while nothing is half read or waits to be written. */
+  declare repeat: Repeat | undefined;
+  declare private readonly reader: PacketReader;
   declare private view: Uint8Array | undefined;
   declare private heldBytes: number;
   /** The CONNECT packet, until the socket is ready for it. */
@@ -35,7 +39,7 @@ export class Connection extends StreamChannel implements Budget {
     this.greeting = greeting;
     this.accepted = this.heard = false;
     this.maxPacketBytes = Infinity;
-    this.waiting = this.view = undefined;
+    this.waiting = this.view = this.repeat = undefined;
     this.heldBytes = 0;
   }
 
@@ -43,8 +47,22 @@ export class Connection extends StreamChannel implements Budget {
     return this.broken === true;
   }
 
+  onReadable(count: number): void {
+    const repeat = this.repeat;
+    if (repeat === undefined || count > repeat.mostBytes) this.readable = count;
+    else {
+      const buffer = this.stream.read(count) as ArrayBuffer;
+      this.heard = true;
+      if (repeat.takes(buffer, count)) return receive(repeat, buffer, repeat.start, count);
+      this.view = new Uint8Array(buffer);
+      this.at = 0;
+    }
+    return this.advance();
+  }
+
   onWritable(count: number): void {
     this.writable = count;
+    if (this.repeat !== undefined) return;
     if (this.greeting !== undefined) {
       this.write(this.greeting);
       this.greeting = undefined;
@@ -66,6 +84,7 @@ export class Connection extends StreamChannel implements Budget {
   advance(): void {
     const reader = this.reader;
     while ((this.view !== undefined || this.readable > 0) && this.unsent === undefined) {
+      this.repeat = undefined;
       // Requests are read between the parts of a long reply, as long as there is room for their own to wait.
       if (this.waiting !== undefined && !this.server.hasRoom(this.server.limits.maxHeldBytes >> 1)) return;
       const view = this.view ?? new Uint8Array(this.fill());
@@ -84,6 +103,11 @@ export class Connection extends StreamChannel implements Budget {
     }
   }
 
+  /** Whether the packet in hand is the last that has arrived, and nothing waits to be written. */
+  get quiet(): boolean {
+    return this.view === undefined && this.readable === 0 && this.unsent === undefined && this.waiting === undefined;
+  }
+
   admits(size: number): boolean {
     return size <= this.server.limits.maxBodyBytes + HEAD_BYTES && this.server.makeRoom(size);
   }
@@ -95,7 +119,13 @@ export class Connection extends StreamChannel implements Budget {
   }
 
   /** Publishes a text in one packet, and returns as `transmit` does, or undefined if it is over `most` bytes. */
-  publish(topic: Uint8Array, properties: Uint8Array | null, text: string, most: number, retain?: true): boolean | undefined {
+  publish(
+    topic: Uint8Array,
+    properties: Uint8Array | null,
+    text: string,
+    most: number,
+    retain?: true,
+  ): boolean | undefined {
     const payload = new Uint8Array(encodeOutput(text));
     const size = payload.length;
     if (size > most) return undefined;
@@ -108,9 +138,13 @@ export class Connection extends StreamChannel implements Budget {
   }
 
   abort(): void {
-    this.view = this.waiting = undefined;
+    this.view = this.waiting = this.repeat = undefined;
     this.account(0);
     this.shut();
+  }
+
+  protected override onBlocked(): void {
+    this.repeat = undefined;
   }
 
   private handle(reader: PacketReader): void {

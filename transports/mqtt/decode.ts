@@ -10,7 +10,7 @@ export const PINGRESP = 13;
 export const DISCONNECTED = 14;
 
 const RESPONSE_TOPIC = 0x08;
-const CORRELATION_DATA = 0x09;
+export const CORRELATION_DATA = 0x09;
 const SUBSCRIPTION_IDENTIFIER = 0x0b;
 const SERVER_KEEP_ALIVE = 0x13;
 const MAXIMUM_PACKET_SIZE = 0x27;
@@ -64,7 +64,8 @@ export class Body {
       const start = this.at++;
       const id = this.bytes[start];
       if (id === RESPONSE_TOPIC) this.responseTopic = this.text();
-      else if (id === CORRELATION_DATA) this.correlation = this.bytes.slice(start, (this.at = this.twoBytes() + this.at));
+      else if (id === CORRELATION_DATA)
+        this.correlation = this.bytes.slice(start, (this.at = this.twoBytes() + this.at));
       else if (id === SERVER_KEEP_ALIVE) this.keepAliveSeconds = this.twoBytes();
       else if (id === MAXIMUM_PACKET_SIZE) this.maxPacketBytes = this.twoBytes() * 0x10000 + this.twoBytes();
       else if (id === SUBSCRIPTION_IDENTIFIER) this.length();

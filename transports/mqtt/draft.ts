@@ -34,7 +34,7 @@ export class Draft {
   /** Publishes what has been gathered as the whole message. Returns whether the socket has taken it. */
   publishWhole(): boolean {
     let taken = this.connection.transmit(publishPacket(this.topic, this.properties, this.size, 0));
-    for (let piece; (piece = this.pieces.shift()); ) taken = this.connection.transmit(piece);
+    for (let piece; (piece = this.pieces.shift());) taken = this.connection.transmit(piece);
     return taken;
   }
 
@@ -43,7 +43,7 @@ export class Draft {
     let taken = true;
     this.split = true;
     this.size = 0;
-    for (let piece; (piece = this.pieces.shift()); ) {
+    for (let piece; (piece = this.pieces.shift());) {
       let count = Math.min(piece.length, most - 1);
       while ((piece[count] & 0xc0) === 0x80) count--;
       if (count < piece.length) this.pieces.unshift(piece.subarray(count));

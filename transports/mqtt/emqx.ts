@@ -40,7 +40,9 @@ class EmqxTopics extends MqttTransport {
     this.id = this.options.clientId ?? name;
     const serverName = this.options.serverName ?? (path || name);
     if (!isLevel(this.id) || !isTopic(serverName)) {
-      throw new Error(`${quote(this.id)} and ${quote(serverName)} must be printable ASCII without + and #, and the first without /.`);
+      throw new Error(
+        `${quote(this.id)} and ${quote(serverName)} must be printable ASCII without + and #, and the first without /.`,
+      );
     }
     this.rename(serverName);
     this.properties = joinFields([...COMPONENT, USER_PROPERTY, CLIENT_ID, this.id]);
@@ -136,7 +138,10 @@ class EmqxTopics extends MqttTransport {
 function saysDisconnected({ buffer, at: start, end }: Body): boolean {
   if (end - start > 512 || !decodeLoosely(buffer, start, end)?.includes("disconnected")) return false;
   const method = locate({ buffer, start, end }, ["method"]);
-  return method !== undefined && decodeLoosely(buffer, method.start, method.end)?.replace("\\/", "/") === '"notifications/disconnected"';
+  return (
+    method !== undefined &&
+    decodeLoosely(buffer, method.start, method.end)?.replace("\\/", "/") === '"notifications/disconnected"'
+  );
 }
 
 /**

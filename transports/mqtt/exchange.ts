@@ -2,10 +2,10 @@ import { Channel } from "../../src/channel";
 import { OWN_CODES, RpcError } from "../../src/errors";
 import type { JsonWriter } from "../../src/json/writer";
 import type { Request } from "../../src/request";
-import { EVENT } from "../../src/transport";
+import { ACCEPTED, EVENT } from "../../src/transport";
 import { callerOf } from "../meta-token";
 import type { Peer } from "./peer";
-import { keyOf, Replays, type Run } from "./replays";
+import { keyOf, Replays } from "./replays";
 import type { MqttTransport } from "./transport";
 
 const CONFLICT = 409;
@@ -52,32 +52,31 @@ export class Exchange extends Channel {
 
 /** A message that came at QoS 1, and so may come again. */
 export class RepeatableExchange extends Exchange {
-  declare private run: Run | undefined;
-  /** Set if this is the repeat. */
-  declare private original: Run | undefined;
+  /** Set while its request runs. */
+  declare private key: string | undefined;
+  /** Set if this is the repeat, and the first reply is at hand or still to come. */
+  declare private firstReply: string | undefined;
 
   override identify(message: Request, text: string): void {
     // Only a caller with the token can read a reply that was kept, or push one out.
     super.identify(message, text);
     const replays = this.server.service(Replays);
     const key = keyOf(this.carrier.field, this.properties, message);
-    this.original = replays.find(key);
-    if (this.original === undefined) this.run = replays.begin(key);
-    else throw new RpcError(OWN_CODES + CONFLICT, "The call already ran, and its reply was not kept", undefined, CONFLICT);
+    const known = replays.recall(key);
+    if (known === undefined) return replays.begin((this.key = key));
+    this.firstReply = known ?? undefined;
+    throw new RpcError(OWN_CODES + CONFLICT, "The call already ran, and its reply was not kept", undefined, CONFLICT);
   }
 
   override post(text: string, status: number, rest?: JsonWriter, topic?: unknown): void {
-    const { run, original } = this;
-    if (original !== undefined) {
-      // A call that still runs will answer for both.
-      const reply = original.endedAt === undefined ? "" : original.reply;
-      if (reply !== undefined) return super.post(reply, status);
-    } else if (run !== undefined && status !== EVENT) {
+    const { key, firstReply } = this;
+    if (firstReply !== undefined) return super.post(firstReply, status);
+    if (key !== undefined && status !== EVENT) {
       const replays = this.server.service(Replays);
-      this.run = undefined;
+      this.key = undefined;
       // A busy device has run nothing, so the client may try again. A notification has no reply to keep.
-      if (status === UNAVAILABLE || (text === "" && status !== 200)) replays.forget(run);
-      else replays.end(run, rest === undefined && text !== "" ? text : undefined);
+      if (status === UNAVAILABLE || status === ACCEPTED) replays.forget(key);
+      else replays.end(key, rest === undefined && text !== "" ? text : undefined);
     }
     return super.post(text, status, rest, topic);
   }

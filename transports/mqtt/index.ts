@@ -18,7 +18,9 @@ class RequestTopics extends MqttTransport {
   protected prepare(path: string): void {
     const { name, limits } = this.server;
     if (!isLevel(name) || name === "req") {
-      throw new Error(`The name ${quote(name)} cannot be in a topic. Use printable ASCII without /, + and #, and not "req".`);
+      throw new Error(
+        `The name ${quote(name)} cannot be in a topic. Use printable ASCII without /, + and #, and not "req".`,
+      );
     }
     this.prefix = `${path || "mcp"}/`;
     this.requests = `${this.prefix}${name}/req`;
@@ -48,7 +50,8 @@ class RequestTopics extends MqttTransport {
       }
       reply ??= this.prefix.concat(client, "/resp");
     }
-    if (reply === undefined) return this.ignore(topic, `it has no Response Topic. Without MQTT 5, use ${requests}/CLIENT`);
+    if (reply === undefined)
+      return this.ignore(topic, `it has no Response Topic. Without MQTT 5, use ${requests}/CLIENT`);
     const known = this.peers.recall(reply);
     if (known !== undefined) return known;
     if (isTopic(reply) && reply.startsWith(this.prefix) && !isReserved(reply)) return this.meet(reply);

@@ -1,6 +1,6 @@
 import type { ByteStream } from "../stream-channel";
 
-/** Where to connect, and the callbacks of an ECMA-419 socket. */
+/** Where to connect, and the callbacks of an ECMA-419 socket, whose `this` is what `Dial` returned. */
 export interface SocketOptions {
   readonly host: string;
   readonly address: string;

@@ -63,7 +63,8 @@ export class Peer extends Channel {
       return true;
     }
     const properties = exchange.properties;
-    const most = connection.maxPacketBytes === Infinity ? transport.wholeBytes : this.payloadBytes(connection, properties);
+    const most =
+      connection.maxPacketBytes === Infinity ? transport.wholeBytes : this.payloadBytes(connection, properties);
     const whole = more || this.draft !== undefined ? undefined : connection.publish(this.field, properties, text, most);
     return (whole ?? this.sendPiece(connection, exchange, text, more, most)) || this.stall(exchange);
   }
@@ -85,7 +86,7 @@ export class Peer extends Channel {
 
   override resume(): void {
     super.resume();
-    for (let turns; (turns = this.turns) !== undefined && !this.blocked; ) {
+    for (let turns; (turns = this.turns) !== undefined && !this.blocked;) {
       const exchange = turns[0];
       exchange.resume();
       if (!exchange.blocked) turns.shift();
@@ -114,6 +115,7 @@ export class Peer extends Channel {
 
   private wait(connection: Connection): void {
     this.blocked = true;
+    connection.repeat = undefined;
     if (!(connection.waiting ??= []).includes(this)) connection.waiting.push(this);
     if (!this.listed) this.transport.peers.review(this);
   }
@@ -133,7 +135,10 @@ export class Peer extends Channel {
     const message = new Request(exchange, start.buffer as ArrayBuffer, 0, start.length);
     const id = message.identifier("method") === undefined ? message.identifier("id") : undefined;
     if (more) exchange.abort();
-    const error = new RpcError(INTERNAL_ERROR, `The reply is over ${most} bytes, which is all that one packet can hold`);
+    const error = new RpcError(
+      INTERNAL_ERROR,
+      `The reply is over ${most} bytes, which is all that one packet can hold`,
+    );
     // The exchange has been counted as ended once.
     if (id !== undefined && most > error.message.length + id.length + 64) {
       this.open++;

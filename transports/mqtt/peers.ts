@@ -1,14 +1,14 @@
 import type { Peer } from "./peer";
 
 /** What a client takes beyond its topic, and what an older client's session and notifications add. */
-const PEER_BYTES = 384;
-const SESSION_BYTES = 768;
+const PEER_BYTES = 640;
+const SESSION_BYTES = 512;
 
 /** The clients that have a call, an unsent message or a session. Any other is forgotten at once. */
 export class Peers {
   /** The one that was heard from longest ago is first. */
   declare readonly list: Peer[];
-  /** The last client, kept because it is likely to be the next. */
+  /** The last client, kept until the next poll because it is likely to be the next. */
   declare last: Peer | undefined;
   declare private heldBytes: number;
 
@@ -22,40 +22,43 @@ export class Peers {
   recall(topic: string): Peer | undefined {
     const { last, list } = this;
     if (last?.topic === topic) return last;
-    // Until now it could be found without being listed.
-    if (last !== undefined) this.review(last);
+    this.forgetLast();
     const at = list.findIndex((peer) => peer.topic === topic);
     if (at < 0) return undefined;
     list.push(...list.splice(at, 1));
     return (this.last = list[list.length - 1]);
   }
 
-  /** Lists a client or forgets it, as it needs. Past the limit, the session that has been idle longest ends. */
+  forgetLast(): void {
+    const { last } = this;
+    this.last = undefined;
+    // Until now it could be found without being listed.
+    if (last !== undefined) this.review(last);
+  }
+
+  /** Lists a client or forgets it, as it needs. Past the limit, the sessions that have been idle longest end. */
   review(peer: Peer): void {
-    const { list } = this;
-    const needed = !peer.gone && (peer.open > 0 || peer.blocked === true || peer.session !== undefined);
-    if (needed && !peer.listed) list.push(peer);
-    else if (!needed && peer.listed) list.splice(list.indexOf(peer), 1);
-    else if (!needed) return;
-    peer.listed = needed;
-    const { server } = peer;
-    const bytes = list.reduce((sum, { topic, session }) => sum + topic.length * 2 + (session ? SESSION_BYTES : 0), 0);
-    const held = bytes + list.length * PEER_BYTES;
-    if (held !== this.heldBytes) server.hold(held - this.heldBytes);
-    this.heldBytes = held;
-    const sessions = list.filter(({ session }) => session !== undefined);
-    if (sessions.length <= server.limits.maxStreams) return;
-    const idle = sessions.find((other) => other !== peer && other.open === 0 && !other.blocked);
-    if (idle !== undefined) this.dismiss(idle);
+    const needed = peer.open > 0 || peer.blocked === true || peer.session !== undefined;
+    if (peer.gone) return;
+    // Without a session it may still have asked for notifications.
+    if (!needed && peer !== this.last) peer.server.hangUp(peer);
+    if (!needed && !peer.listed) return;
+    this.keep(peer, needed);
+    const sessions = this.list.filter(({ session }) => session !== undefined);
+    const excess = sessions.length - peer.server.limits.maxStreams;
+    if (excess <= 0) return;
+    const idle = sessions.filter((other) => other !== peer && other.open === 0 && !other.blocked);
+    for (const other of idle.slice(0, excess)) this.dismiss(other);
   }
 
   /** Ends all that a client has. */
   dismiss(peer: Peer): void {
     const { session, server, transport } = peer;
+    if (peer.gone) return;
     if (this.last === peer) this.last = undefined;
     peer.hangUp();
     peer.abort();
-    this.review(peer);
+    this.keep(peer, false);
     if (session === undefined) return;
     server.endSession(session);
     transport.onSessionEnded?.(peer);
@@ -66,4 +69,18 @@ export class Peers {
     const { last, list } = this;
     return last === undefined || last.listed ? [...list] : [...list, last];
   }
+
+  private keep(peer: Peer, wanted: boolean): void {
+    const { list } = this;
+    if (wanted && !peer.listed) list.push(peer);
+    else if (!wanted && peer.listed) list.splice(list.indexOf(peer), 1);
+    peer.listed = wanted;
+    const bytes = list.reduce((sum, other) => sum + bytesOf(other), 0);
+    if (bytes !== this.heldBytes) peer.server.hold(bytes - this.heldBytes);
+    this.heldBytes = bytes;
+  }
+}
+
+function bytesOf({ topic, session }: Peer): number {
+  return PEER_BYTES + topic.length * 2 + (session === undefined ? 0 : SESSION_BYTES);
 }

@@ -2,24 +2,18 @@
 // without the DUP flag, so a request is known again by its content.
 import { Digest } from "crypt";
 import Time from "time";
-import { encodeBase64 } from "../../src/engine";
+import { encodeBase64, encodeText } from "../../src/engine";
 import type { Span } from "../../src/json/cursor";
 import type { Server, Service } from "../../src/server";
 import { elapsed } from "../../src/transport";
 
 /** Long enough for a sender to notice a dead connection, reconnect and send again. */
 const REMEMBERED_MS = 120_000;
-const RECORD_BYTES = 144;
-
-/** A request that has run, or is running. */
-export interface Run {
-  /** A short digest of its reply topic, and then one of the whole request. */
-  readonly key: string;
-  /** When it ended. Undefined until then. */
-  endedAt: number | undefined;
-  /** Undefined if it was not kept. */
-  reply: string | undefined;
-}
+const KEY_CHARS = 16;
+/** A key, a tick count in base 36, and a space. */
+const RECORD_CHARS = KEY_CHARS + 8;
+/** What an entry of the map takes beyond its reply. */
+const ENTRY_BYTES = 96;
 
 function digestOf(size: number, ...parts: (Uint8Array | null)[]): string {
   const digest = new Digest("SHA256");
@@ -27,83 +21,100 @@ function digestOf(size: number, ...parts: (Uint8Array | null)[]): string {
   return encodeBase64(new Uint8Array(digest.close(), 0, size));
 }
 
+/** A short digest of the reply topic, and then one of the whole request. */
 export function keyOf(topic: Uint8Array, correlation: Uint8Array | null, { buffer, start, end }: Span): string {
   return digestOf(3, topic) + digestOf(9, topic, correlation, new Uint8Array(buffer, start, end - start));
 }
 
-/** The last requests that came at QoS 1, oldest first. They outlive a connection, as a sender's retries do. */
+/** The last requests that came at QoS 1. They outlive a connection, as a sender's retries do. */
 export class Replays implements Service {
   declare private readonly server: Server;
-  declare private runs: Run[];
+  /** The records of those that have ended, oldest first. As one string, each takes a sixth of an object's memory. */
+  declare private ended: string;
+  /** The replies that are kept, oldest first, and an empty one for each request that is still running. */
+  declare private readonly replies: Map<string, string>;
+  declare private replyBytes: number;
   declare private heldBytes: number;
 
   constructor(server: Server) {
     this.server = server;
-    this.runs = [];
-    this.heldBytes = 0;
+    this.ended = "";
+    this.replies = new Map();
+    this.replyBytes = this.heldBytes = 0;
   }
 
-  find(key: string): Run | undefined {
-    return this.runs.find((run) => run.key === key);
+  /** What to send for a repeat: its reply, "" while it runs, or null if the reply was not kept. Undefined if it is new. */
+  recall(key: string): string | null | undefined {
+    return this.replies.get(key) ?? (this.ended.includes(key) ? null : undefined);
   }
 
-  begin(key: string): Run {
-    const { runs } = this;
-    const oldest = runs.length < this.server.limits.maxCalls * 2 ? -1 : runs.findIndex(hasEnded);
-    if (oldest >= 0) runs.splice(oldest, 1);
-    const run = { key, endedAt: undefined, reply: undefined };
-    runs.push(run);
-    this.account();
-    return run;
+  begin(key: string): void {
+    this.replies.set(key, "");
   }
 
-  end(run: Run, reply: string | undefined): void {
-    run.endedAt = Time.ticks;
-    if (reply !== undefined && reply.length <= this.server.limits.maxBodyBytes >> 3) run.reply = reply;
-    this.account();
+  end(key: string, reply: string | undefined): void {
+    const { maxCalls, maxBodyBytes } = this.server.limits;
+    if (!this.replies.has(key)) return;
+    this.forget(key);
+    if (this.ended.length >= maxCalls * 4 * RECORD_CHARS) this.dropOldest();
+    this.ended += `${key}${(Time.ticks >>> 0).toString(36).padStart(7, "0")} `;
+    if (reply !== undefined && reply.length <= maxBodyBytes >> 3) {
+      this.replies.set(key, reply);
+      this.replyBytes += bytesOf(reply);
+    }
+    this.trim(maxBodyBytes >> 1);
     this.server.pollIn(REMEMBERED_MS);
   }
 
-  forget(run: Run): void {
-    this.keep((other) => other !== run);
+  /** Drops a reply, or a request that turned out not to run. */
+  forget(key: string): void {
+    const reply = this.replies.get(key);
+    if (reply) this.replyBytes -= bytesOf(reply);
+    this.replies.delete(key);
   }
 
   /** For a client that has started afresh, and will use its ids again. */
   forgetClient(topic: Uint8Array): void {
     const start = digestOf(3, topic);
-    this.keep(({ key }) => !key.startsWith(start));
+    for (const key of this.replies.keys()) if (key.startsWith(start)) this.forget(key);
+    for (let at = 0; (at = this.ended.indexOf(start, at)) >= 0;) {
+      if (at % RECORD_CHARS !== 0) at++;
+      else this.ended = this.ended.slice(0, at) + this.ended.slice(at + RECORD_CHARS);
+    }
+    this.trim(Infinity);
   }
 
   poll(now: number): number {
-    const left = ({ endedAt }: Run): number => (endedAt === undefined ? Infinity : REMEMBERED_MS - elapsed(endedAt, now));
-    this.keep((run) => left(run) > 0);
-    return this.runs.reduce((least, run) => Math.min(least, left(run)), Infinity);
+    let left = 0;
+    while (this.ended !== "" && left <= 0) {
+      left = REMEMBERED_MS - elapsed(parseInt(this.ended.slice(KEY_CHARS, RECORD_CHARS), 36), now);
+      if (left <= 0) this.dropOldest();
+    }
+    this.trim(Infinity);
+    return left > 0 ? left : Infinity;
   }
 
   shed(): void {
-    this.account(0);
+    this.trim(0);
   }
 
-  private keep(wanted: (run: Run) => boolean): void {
-    this.runs = this.runs.filter(wanted);
-    this.account();
+  private dropOldest(): void {
+    this.forget(this.ended.slice(0, KEY_CHARS));
+    this.ended = this.ended.slice(RECORD_CHARS);
   }
 
   /** Keeps the newest replies that fit into `room`, and counts what is held. */
-  private account(room = this.server.limits.maxBodyBytes >> 2): void {
-    const { runs } = this;
-    let bytes = 0;
-    for (let at = runs.length - 1; at >= 0; at--) {
-      const size = runs[at].reply?.length ?? 0;
-      if (bytes + size > room) runs[at].reply = undefined;
-      else bytes += size;
+  private trim(room: number): void {
+    for (const [key, reply] of this.replies) {
+      if (this.replyBytes <= room) break;
+      if (reply !== "") this.forget(key);
     }
-    bytes += runs.length * RECORD_BYTES;
+    const bytes = this.replyBytes + this.ended.length;
     if (bytes !== this.heldBytes) this.server.hold(bytes - this.heldBytes);
     this.heldBytes = bytes;
   }
 }
 
-function hasEnded(run: Run): boolean {
-  return run.endedAt !== undefined;
+function bytesOf(reply: string): number {
+  return ENTRY_BYTES + encodeText(reply).byteLength;
 }

@@ -23,10 +23,18 @@ class SecureStream implements ByteStream {
     function io(inner: SocketOptions): TCP {
       const { address, port, nodelay, onReadable, onWritable } = inner;
       const onError = (): void => inner.onError();
-      return new TCP({ address, port, nodelay, onReadable: guarded(onReadable), onWritable: guarded(onWritable), onError });
+      return new TCP({
+        address,
+        port,
+        nodelay,
+        onReadable: guarded(onReadable),
+        onWritable: guarded(onWritable),
+        onError,
+      });
     }
-    const onWritable = (count: number): void => options.onWritable(Math.max(0, count - this.pendingBytes));
-    this.socket = new TLS({ ...options, TCP: { io }, secure, onWritable });
+    const onWritable = (count: number): void => options.onWritable.call(this, Math.max(0, count - this.pendingBytes));
+    const callbacks = { onWritable, onReadable: options.onReadable.bind(this), onError: options.onError.bind(this) };
+    this.socket = new TLS({ ...options, ...callbacks, TCP: { io }, secure });
   }
 
   read(count: number): unknown {
@@ -61,7 +69,7 @@ class SecureStream implements ByteStream {
     try {
       step();
     } catch (thrown) {
-      this.options.onError(`TLS failed: ${describe(thrown)}`);
+      this.options.onError.call(this, `TLS failed: ${describe(thrown)}`);
     }
   }
 }
@@ -72,5 +80,6 @@ class SecureStream implements ByteStream {
  * @example mqtt({ url: "mqtts://broker.example.com", tls: tls() });
  */
 export function tls({ certificate }: TlsOptions = {}): Dial {
-  return (options) => new SecureStream(options, { verify: true, certificate: certificate && Uint8Array.from(certificate) });
+  return (options) =>
+    new SecureStream(options, { verify: true, certificate: certificate && Uint8Array.from(certificate) });
 }

@@ -12,14 +12,22 @@ import { truncatedRequest } from "../stdio/line-reader";
 import { parseBrokerUrl } from "./address";
 import { Connection } from "./connection";
 import { reasonFor, type Body } from "./decode";
-import { connectPacket, DISCONNECT, joinFields, KEEP_ALIVE_PING, packet, subscribePacket, type Greeting } from "./encode";
+import {
+  connectPacket,
+  DISCONNECT,
+  joinFields,
+  KEEP_ALIVE_PING,
+  packet,
+  subscribePacket,
+  type Greeting,
+} from "./encode";
 import { Exchange, RepeatableExchange } from "./exchange";
-import type { MqttOptions, SocketOptions } from "./options";
+import type { MqttOptions } from "./options";
 import { Peer } from "./peer";
 import { Peers } from "./peers";
 import type { PacketReader } from "./reader";
+import { Repeat } from "./repeat";
 
-const BOARD_SOCKETS = 8;
 const FIRST_RETRY_MS = 250;
 const LONGEST_RETRY_MS = 30_000;
 /** For the name, the socket, a board's slow TLS handshake and the broker's two answers. */
@@ -27,6 +35,20 @@ const CONNECT_MS = 20_000;
 const FIRST_SUBSCRIPTION = 1;
 /** It is held for as long as its call. */
 const MAX_CORRELATION_BYTES = 256;
+
+// The callbacks are shared and find their owner on the socket, which saves three closures.
+function onReadable(this: unknown, count: number): void {
+  return (this as { owner: Connection }).owner.onReadable(count);
+}
+
+function onWritable(this: unknown, count: number): void {
+  return (this as { owner: Connection }).owner.onWritable(count);
+}
+
+function onError(this: unknown, reason?: string): void {
+  const { transport, accepted } = (this as { owner: Connection }).owner;
+  transport.lose(reason ?? (accepted ? "the connection was lost" : "it cannot be reached"));
+}
 
 /** What a binding says when it connects. */
 export interface Presence extends Omit<Greeting, "keepAliveSeconds"> {
@@ -86,18 +108,15 @@ export abstract class MqttTransport implements Transport {
     }
     this.server = server;
     this.prepare(path);
-    if (server.transports.length > 1 && this.state === "closed" && this.pingMs === undefined) {
-      const { limits } = server;
-      const maxConnections = limits.maxConnections > BOARD_SOCKETS >> 1 ? limits.maxConnections - 1 : limits.maxConnections;
-      server.limits = { ...limits, maxConnections };
-    }
-    this.pingMs = 0;
+    server.ownSockets = (server.ownSockets ?? 0) + 1;
     this.enter("resting", 0);
   }
 
   poll(now: number): number {
     const { connection, state } = this;
     if (state === "closed") return Infinity;
+    if (connection) connection.repeat = undefined;
+    this.peers.forgetLast();
     if (connection?.failed) this.lose("the connection was lost");
     else if (elapsed(now, this.due) > 0) connection?.advance();
     else if (state === "resting") this.connect(this.options.version !== "3.1.1");
@@ -115,6 +134,8 @@ export abstract class MqttTransport implements Transport {
   }
 
   close(): void {
+    if (this.state === "closed") return;
+    this.server.ownSockets!--;
     for (const peer of this.peers.all()) this.peers.dismiss(peer);
     if (this.connection?.accepted) {
       // A proper goodbye makes the broker discard the will.
@@ -165,8 +186,14 @@ export abstract class MqttTransport implements Transport {
     if (correlation && correlation.length > MAX_CORRELATION_BYTES + 3) {
       return this.ignore(topic, `its Correlation Data is over ${MAX_CORRELATION_BYTES} bytes`);
     }
+    const last = this.peers.last;
     const peer = this.route(topic, body);
     if (peer === undefined) return;
+    const connection = this.connection!;
+    if (peer !== last) this.server.pollIn(this.server.limits.stallMs);
+    else if (!repeatable && this.properties === undefined && connection.quiet) {
+      connection.repeat = Repeat.of(connection, peer, body.bytes.subarray(reader.start, body.at), correlation);
+    }
     const properties = this.properties ?? correlation;
     const exchange = repeatable ? new RepeatableExchange(peer, properties) : new Exchange(peer, properties);
     const { buffer, at, end } = body;
@@ -220,29 +247,11 @@ export abstract class MqttTransport implements Transport {
       if (this.connection !== connection) return;
       if (address === undefined) return this.lose("its name was not found");
       try {
-        const options = socketOptions(connection, host, address, port);
-        connection.stream = this.options.tls?.(options) ?? new TCP(options);
+        const options = { host, address, port, nodelay: true, onReadable, onWritable, onError };
+        connection.stream = Object.assign(this.options.tls?.(options) ?? new TCP(options), { owner: connection });
       } catch (thrown) {
         this.lose(describe(thrown));
       }
     });
   }
-}
-
-/** A function of its own, so that the socket's callbacks keep nothing but the connection. */
-function socketOptions(connection: Connection, host: string, address: string, port: number): SocketOptions {
-  return {
-    host,
-    address,
-    port,
-    nodelay: true,
-    onReadable(count) {
-      connection.readable = count;
-      return connection.advance();
-    },
-    onWritable: (count) => connection.onWritable(count),
-    onError(reason) {
-      connection.transport.lose(reason ?? (connection.accepted ? "the connection was lost" : "it cannot be reached"));
-    },
-  };
 }

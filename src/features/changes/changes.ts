@@ -71,7 +71,7 @@ export class Changes implements ChangeService {
     const { session } = channel;
     // A client that opens a second stream has lost its first.
     for (const { listener, legacy } of [...this.open]) {
-      const same = listener.channel === channel || (session !== undefined && legacy?.session === session);
+      const same = listener.channel.root === channel.root || (session !== undefined && legacy?.session === session);
       if (legacy && same) this.drop(listener).end();
     }
     if (!channel.shared) this.server.service(Streams).hold(channel);
@@ -90,7 +90,7 @@ export class Changes implements ChangeService {
   }
 
   isAttached(channel: Channel): boolean {
-    return this.open.some(({ listener, legacy }) => legacy && listener.channel === channel);
+    return this.open.some(({ listener, legacy }) => legacy && listener.channel.root === channel.root);
   }
 
   /** Starts a 2026 client's stream. Throws if there is no room. */
