@@ -96,10 +96,9 @@ export abstract class Message implements Span {
   /** The value at a path with every name in it, its objects as Maps. Slower than `fields`. */
   read(...path: string[]): OpenJson | undefined {
     const known = path.length === 2 && path[0] === "params" && this.names?.includes(path[1]);
-    let value = known ? this.params?.[path[1]] : this.peek(...path);
+    const value = known ? this.params?.[path[1]] : this.peek(...path);
     if (typeof value !== "object" || value === null) return value as OpenJson | undefined;
     const span = this.find(path);
-    value = undefined;
     this.forgetFields();
     return this.readSpan(span);
   }

@@ -82,17 +82,17 @@ export class Watcher extends Changes {
 
   private wake(): void {
     this.outdated = true;
-    this["server"].pollIn(0);
+    this.server.pollIn(0);
   }
 
   private isWanted({ uri }: Input): boolean {
     const topic = topicOf(RESOURCE_UPDATED, uri);
-    return this["open"].some(({ listener }) => listener.wants(topic));
+    return this.open.some(({ listener }) => listener.wants(topic));
   }
 
   private addWatches(now: number): void {
     this.outdated = false;
-    for (const input of this["server"].app.extensions as Input[]) {
+    for (const input of this.server.app.extensions as Input[]) {
       if (!input.sample || this.watches?.some((watch) => watch.input === input) || !this.isWanted(input)) continue;
       (this.watches ??= []).push({ input, told: trySample(input), polledAt: now, differsSince: undefined });
     }

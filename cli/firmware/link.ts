@@ -2,6 +2,7 @@
 import { mkdir, readdir, readFile, rm } from "node:fs/promises";
 import { availableParallelism } from "node:os";
 import { dirname, join } from "node:path";
+import { UserError } from "../errors";
 import { type Image, readImage } from "./image";
 import { runTool, sdkPath } from "./sdk";
 
@@ -62,7 +63,11 @@ export async function link(options: LinkOptions): Promise<Linked> {
   const isProgram = options.platform === "x-cli-lin";
   const extra = isProgram ? [`--eval=${target}: CREATION += $(STRIPS)`] : ["IDF_VERSION=none", "SDKCONFIG_H="];
   const make = ["make", "-C", folder, `--jobs=${availableParallelism()}`, ...extra, target];
-  const log = await runTool(make, { env: withoutIdf(options.output) });
+  const log = await runTool(make, { env: withoutIdf(options.output) }).catch((error: Error) => {
+    // The linker runs the app's module, so this is the app's own mistake, and the rest is make's noise.
+    const thrown = /^### \w*Error: (.*)!$/m.exec(error.message)?.[1];
+    throw thrown === undefined ? error : new UserError(`the app failed to load: ${thrown}`);
+  });
 
   const warnings = [...log.matchAll(/^### warning: (.*)/gm)].map(([, warning]) => warning);
   const compilerWarnings = log.match(/^\/\S+:\d+: warning: .*/gm)?.filter((line) => !line.startsWith(sdkPath())) ?? [];

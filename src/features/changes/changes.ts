@@ -25,10 +25,10 @@ interface Open {
 
 /** Who listens for what, and what has changed. */
 export class Changes implements ChangeService {
-  declare private readonly server: Server;
+  declare protected readonly server: Server;
   declare private readonly catalog: ChangingCatalog;
   declare private readonly topics: SessionTopics;
-  declare private open: Open[];
+  declare protected open: Open[];
   declare private lastRound: number | undefined;
   declare private anyDue: boolean;
   /** What the subscriptions hold. */
