@@ -30,7 +30,8 @@ export function brokerOf(url: string): BrokerAddress {
 /** The source of the `tls(…)` call for a certificate authority's file, in PEM or DER. */
 export function tlsCall(file: string | undefined): string {
   try {
-    return `tls(${file === undefined ? "" : JSON.stringify({ certificate: [...new X509Certificate(readFileSync(file)).raw] })})`;
+    const certificate = file && [...new X509Certificate(readFileSync(file)).raw];
+    return `tls(${JSON.stringify({ certificate })})`;
   } catch (error) {
     throw new UserError(`cannot read a certificate from ${file}: ${(error as Error).message}`);
   }
@@ -39,7 +40,8 @@ export function tlsCall(file: string | undefined): string {
 /** Imports the transport as `binding`, and `tls` if it is needed. */
 export function mqttImports(emqx: boolean | undefined, secure: boolean): string {
   const name = emqx ? "emqx" : "mqtt";
-  return `import { ${name} as binding } from "mcp-xs/${name}"; ${secure ? 'import { tls } from "mcp-xs/mqtt-tls";' : ""}`;
+  const binding = `import { ${name} as binding } from "mcp-xs/${name}";`;
+  return secure ? `${binding} import { tls } from "mcp-xs/mqtt-tls";` : binding;
 }
 
 /** Imports for the entry module, and the source of the transport. */

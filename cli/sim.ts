@@ -73,7 +73,11 @@ export function isLoopback(address: string): boolean {
 }
 
 /** On loopback only `--token` counts. It is checked here rather than by commander, whose message would repeat it. */
-async function chooseToken({ token, host, stdio }: SimOptions, project?: Project, mqtt?: Settings["mqtt"]): Promise<string | undefined> {
+async function chooseToken(
+  { token, host, stdio }: SimOptions,
+  project?: Project,
+  mqtt?: Settings["mqtt"],
+): Promise<string | undefined> {
   const broker = mqtt && !mqtt.trustBrokerAccessRules ? brokerOf(mqtt.url).host : "localhost";
   if (broker !== "localhost" && !isLoopback(broker)) host = broker;
   const isExposed = !stdio && !isLoopback(host);
@@ -125,7 +129,8 @@ async function simulate(app: string | undefined, options: SimOptions, command: C
     throw new UserError("CoAP is served on IPv4 only, as on a board. Give --host an address such as 127.0.0.1.");
   }
   const mqtt = await mqttSettings(options, project);
-  options.mqttAlone = mqtt && !["port", "host", "sse", "coap"].some((name) => command.getOptionValueSource(name) === "cli");
+  options.mqttAlone =
+    mqtt && !["port", "host", "sse", "coap"].some((name) => command.getOptionValueSource(name) === "cli");
   const token = await chooseToken(options, project, mqtt);
   if (options.panel) options.link = await startPanel(options.panelPort);
   if (options.watch) return watch(app, options, project);
@@ -134,7 +139,16 @@ async function simulate(app: string | undefined, options: SimOptions, command: C
   const { host: address, port, name = isProjectApp ? project?.settings.name : undefined, verbose = false } = options;
   const heapBytes = options.heap ?? chooseBoard(options.board, project?.settings).heapBytes;
   const program = await compile(app, options, project);
-  await launch(options.engine, program, { address, port, coapPort: options.coap, heapBytes, name, token, verbose, mqtt });
+  await launch(options.engine, program, {
+    address,
+    port,
+    coapPort: options.coap,
+    heapBytes,
+    name,
+    token,
+    verbose,
+    mqtt,
+  });
 }
 
 /** `mcp-xs sim`: serves an app from this machine as a board would. */
@@ -155,7 +169,11 @@ export function simCommand(): Command {
     .option("--host <address>", "IP address to listen on; any but loopback needs a token", parseHost, "127.0.0.1")
     .addOption(new Option("--stdio", "serve on standard input and output instead").conflicts(["port", "host"]))
     .addOption(new Option("--sse", "also serve the HTTP+SSE transport of 2024-11-05, at /sse").conflicts("stdio"))
-    .addOption(new Option("--coap <port>", "also serve CoAP on this UDP port; 0 picks one").argParser(parsePort).conflicts("stdio"))
+    .addOption(
+      new Option("--coap <port>", "also serve CoAP on this UDP port; 0 picks one")
+        .argParser(parsePort)
+        .conflicts("stdio"),
+    )
     .addOption(new Option("--mqtt <url>", "serve through this broker; with --port, beside HTTP").conflicts("stdio"))
     .option("--mqtt-ca <file>", "certificate of the authority that signed an mqtts:// broker's")
     .option("--mqtt-emqx", "use the topics of EMQX's MCP over MQTT")

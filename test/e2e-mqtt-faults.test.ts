@@ -15,7 +15,7 @@ describe("MQTT, when the broker fails", () => {
   const started = stopping();
 
   for (const engine of engines) {
-    it(`comes back after a restart, also as another version, and keeps an older client's session, on ${engine}`, async () => {
+    it(`comes back after a restart as another version, with an older client's session, on ${engine}`, async () => {
       const first = await started(startAedes());
       const sim = await started(startMqttSim(first.url, { app: ACTUATOR, engine }));
       const old = await started(mqttClient(first.url, "mcp/me/resp", { protocolVersion: 4 }));

@@ -154,6 +154,7 @@ describe("MQTT", () => {
     assert.match(me.packets.map(({ payload }) => String.fromCharCode(payload[0])).join(""), /^\++=$/);
     assertError(await me.ask(call("fire", { size: 5000, fails: true })), -32603, /Jammed/);
     assert.equal(`${me.packets.at(-2).payload}`, "!");
+    assert.equal(await me.text("fire", { ms: 50 }), "fired 3");
     assert.doesNotMatch(sim.stderr(), /No connection/);
   });
 
@@ -208,6 +209,8 @@ describe("MQTT", () => {
 
   it("is announced, has a will, and says goodbye when it closes", async () => {
     const { broker, me, sim } = await setUp();
+    // Its reply follows the announcement to the broker.
+    await me.text("fired");
     const watcher = await started(mqttClient(broker.url, "mcp/+/presence"));
     const { boot, ...presence } = await watcher.take();
     assert.deepEqual(

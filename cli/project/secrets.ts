@@ -81,8 +81,15 @@ export function readSecrets(file: string): Secrets {
     if (meant && !values.get(meant)) throw new UserError(`${place}: unknown key ${key}. Did you mean ${meant}?`);
   }
   const { ssid, password, token } = SECRET_KEYS;
-  const broker = Object.entries(BROKER_KEYS).flatMap(([name, key]) => (values.get(key) ? [[name, values.get(key)]] : []));
-  return { ssid: values.get(ssid), password: values.get(password), token: values.get(token), ...Object.fromEntries(broker) };
+  const broker = Object.entries(BROKER_KEYS).flatMap(([name, key]) =>
+    values.get(key) ? [[name, values.get(key)]] : [],
+  );
+  return {
+    ssid: values.get(ssid),
+    password: values.get(password),
+    token: values.get(token),
+    ...Object.fromEntries(broker),
+  };
 }
 
 /** A line that `readSecrets` reads back as `value`. */
@@ -96,5 +103,8 @@ export function secretLine(key: string, value: string): string {
 
 /** A line of another program's output, without the password and the token. */
 export function withoutSecrets(line: string, { password, token, mqttPassword }: Secrets): string {
-  return [token, password, mqttPassword].reduce<string>((text, secret) => (secret ? text.replaceAll(secret, "***") : text), line);
+  return [token, password, mqttPassword].reduce<string>(
+    (text, secret) => (secret ? text.replaceAll(secret, "***") : text),
+    line,
+  );
 }

@@ -45,12 +45,16 @@ const board = text.check(({ value, issues }) => {
   }
 });
 
-const brokerUrl = text.check(({ value, issues }) => {
+const brokerUrl = z.string("is missing. Give one such as mqtt://broker.local").check(({ value, issues }) => {
   try {
     parseBrokerUrl(value);
   } catch (error) {
     const remedy = value.includes("@") ? " in .env, as MQTT_USERNAME and MQTT_PASSWORD" : "";
-    issues.push({ code: "custom", input: value, message: `is wrong: ${(error as Error).message.slice(0, -1)}${remedy}` });
+    issues.push({
+      code: "custom",
+      input: value,
+      message: `is wrong: ${(error as Error).message.slice(0, -1)}${remedy}`,
+    });
   }
 });
 
@@ -130,7 +134,7 @@ export function parseSettings(source: string, file: string): ProjectSettings {
     if (issue.code === "unrecognized_keys") return `${at(offsetOf(document, [...path, issue.keys[0]]))}: ${message}`;
     const offset = offsetOf(document, path);
     if (path.length === 0) return `${file} ${message}, with a space after each colon.`;
-    const example = { version: FORMAT_VERSION, name: "greenhouse", board: "esp32", url: "mqtt://broker.local" }[path.at(-1) as string];
+    const example = { version: FORMAT_VERSION, name: "greenhouse", board: "esp32" }[path[0] as string];
     if (offset === undefined) return `${file} needs a line such as "${path.join(".")}: ${example}".`;
     return `${at(offset)}: ${path.join(".")} ${message}.`;
   });

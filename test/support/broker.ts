@@ -84,7 +84,8 @@ export async function startBroker(options: BrokerOptions = {}): Promise<Broker &
   }
 
   function publish(packet: IPublishPacket, from?: Session): void {
-    if (packet.retain) packet.payload.length ? retained.set(packet.topic, packet) : retained.delete(packet.topic);
+    if (packet.retain) retained.set(packet.topic, packet);
+    if (packet.retain && packet.payload.length === 0) retained.delete(packet.topic);
     for (const session of sessions.values()) {
       const found = [...session.subscriptions.values()].find(({ topic }) => matches(topic, packet.topic));
       if (found && !(found.nl && session === from)) forward(session, packet, found.qos, packet.retain && !!found.rap);

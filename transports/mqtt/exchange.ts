@@ -16,6 +16,8 @@ export class Exchange extends Channel {
   declare readonly transport: MqttTransport;
   declare readonly carrier: Peer;
   declare readonly properties: Uint8Array | null;
+  /** Cleared by its reply. An error follows that, if the reply fails after its start. */
+  declare protected open: boolean;
   /** The client's session when the message came. `initialize` changes `session`. */
   declare private knownSession: string | undefined;
 
@@ -26,6 +28,7 @@ export class Exchange extends Channel {
     this.session = this.knownSession = peer.session;
     this.caller = undefined;
     this.shared = true;
+    this.open = true;
     peer.open++;
   }
 
@@ -40,7 +43,9 @@ export class Exchange extends Channel {
       if (peer.blocked || peer.draft !== undefined) peer.queue(this);
       super.post(text, status, rest, topic);
     }
-    if (status !== EVENT && --peer.open === 0 && peer.listed) return peer.transport.peers.review(peer);
+    if (status === EVENT || !this.open) return;
+    this.open = false;
+    if (--peer.open === 0 && peer.listed) return peer.transport.peers.review(peer);
   }
 
   /** Gives up the message that has begun. */

@@ -139,9 +139,7 @@ export class Peer extends Channel {
       INTERNAL_ERROR,
       `The reply is over ${most} bytes, which is all that one packet can hold`,
     );
-    // The exchange has been counted as ended once.
     if (id !== undefined && most > error.message.length + id.length + 64) {
-      this.open++;
       exchange.refuse(error, new RawJson(id));
     }
     return !exchange.blocked;

@@ -57,6 +57,7 @@ export class Repeat extends Exchange {
     { before, zeroAt, after }: Head,
   ) {
     super(peer, correlation);
+    this.open = false;
     peer.open--;
     this.connection = connection;
     this.before = before;
@@ -86,6 +87,7 @@ export class Repeat extends Exchange {
         return false;
       this.properties = new Uint8Array(buffer.slice(textEnd, start));
     }
+    this.open = true;
     peer.open = 1;
     this.caller = undefined;
     return true;
@@ -105,6 +107,7 @@ export class Repeat extends Exchange {
         if (properties !== null) bytes.set(properties, replyHead.length - properties.length);
         bytes[1] = size | 0x80;
         bytes[2] = size >> 7;
+        this.open = false;
         peer.open = 0;
         return connection.write(bytes, length);
       }

@@ -43,7 +43,7 @@ export class Replays implements Service {
     this.replyBytes = this.heldBytes = 0;
   }
 
-  /** What to send for a repeat: its reply, "" while it runs, or null if the reply was not kept. Undefined if it is new. */
+  /** What to send for a repeat: its reply, "" while it runs, or null if none was kept. Undefined if it is new. */
   recall(key: string): string | null | undefined {
     return this.replies.get(key) ?? (this.ended.includes(key) ? null : undefined);
   }

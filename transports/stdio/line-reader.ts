@@ -101,7 +101,13 @@ export function trailingId(tail: Uint8Array): string | undefined {
  * A message of which only the start and the last bytes were kept, with its id if either holds it. Without that, the
  * client would wait for the refusal until its own time-out.
  */
-export function truncatedRequest(channel: Channel, buffer: ArrayBuffer, start: number, end: number, tail?: Uint8Array): Request {
+export function truncatedRequest(
+  channel: Channel,
+  buffer: ArrayBuffer,
+  start: number,
+  end: number,
+  tail?: Uint8Array,
+): Request {
   const request = new Request(channel, buffer, start, end);
   const last = encodeText((tail && trailingId(tail)) ?? "");
   request.id = request.identifier("id") ?? new Request(channel, last, 0, last.byteLength).identifier("id");
