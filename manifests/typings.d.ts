@@ -26,3 +26,12 @@ declare module "crypt" {
     write(bytes: ArrayBuffer | Uint8Array): void;
   }
 }
+
+declare module "embedded:io/socket/tcp/tls" {
+  export default class TLS {
+    constructor(options: { host: string; secure: object; TCP: { io: unknown }; onWritable(bytes: number): void });
+    read(count: number): ArrayBuffer;
+    write(bytes: Uint8Array): number;
+    close(): void;
+  }
+}

@@ -69,10 +69,10 @@ const mqtt = section({
 });
 
 const transports = section({
-  mqtt: mqtt.optional(),
-  coap: section({ port: whole(65535).default(5683) }).optional(),
   http: section({ port: whole(65535).default(80), sse: flag.optional(), allowedHosts: texts.optional() }).optional(),
   serial: section({ baud: whole(5_000_000).optional() }).optional(),
+  mqtt: mqtt.optional(),
+  coap: section({ port: whole(65535).default(5683) }).optional(),
 }).refine((chosen) => Object.keys(chosen).length > 0, "must have at least one, such as http");
 
 /** `transports: http` and `transports: [http, serial]` mean each with its defaults. */
