@@ -31,7 +31,7 @@ export interface BoardOptions extends ServeOptions {
 }
 
 function isWired(transport: Transport): boolean {
-  return "wired" in transport;
+  return transport.wired === true;
 }
 
 /** Whether its owner has left access to a broker's rules. */

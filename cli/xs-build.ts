@@ -64,7 +64,7 @@ async function compile(
   process.stderr.write(isTTY ? label : `${label}\n`);
   let done = 0;
   async function work(): Promise<void> {
-    for (let file; failures.length === 0 && (file = queue.shift()); ) {
+    for (let file; failures.length === 0 && (file = queue.shift());) {
       const object = join(folder, `${basename(file, ".c")}.o`);
       await run([...compiler(), ...FLAGS, ...flagsFor(file), "-c", file, "-o", object], WITHOUT_C);
       if (isTTY) process.stderr.write(`\r${label} ${++done}/${files.length}`);

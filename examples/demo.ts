@@ -26,12 +26,16 @@ const STEPS = 10;
 const sleep = tool({
   name: "sleep",
   description: "Wait for a number of milliseconds, reporting progress",
-  inputSchema: { type: "object", properties: { ms: { type: "integer", minimum: 0, maximum: 60_000 } }, required: ["ms"] },
+  inputSchema: {
+    type: "object",
+    properties: { ms: { type: "integer", minimum: 0, maximum: 60_000 } },
+    required: ["ms"],
+  },
   annotations: { readOnlyHint: true },
   timeoutMs: 65_000,
   async run({ ms }, context) {
     const stepMs = Math.min(1000, Math.max(10, Math.ceil(ms / STEPS)));
-    for (let slept = 0; slept < ms; ) {
+    for (let slept = 0; slept < ms;) {
       const step = Math.min(stepMs, ms - slept);
       await context.sleep(step);
       context.progress((slept += step), ms);

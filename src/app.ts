@@ -80,7 +80,9 @@ export function defineServer(definition: ServerDefinition): App {
   const features = all.flatMap(featuresOf);
   all.forEach((entry, at) => entry.checkAmong?.(all.slice(0, at), all));
   // Later ones replace the methods of earlier ones.
-  const extensions = [...new Set<Extension>([LIFECYCLE, ...features, ...(definition.extensions ?? []), { methods, start }])];
+  const extensions = [
+    ...new Set<Extension>([LIFECYCLE, ...features, ...(definition.extensions ?? []), { methods, start }]),
+  ];
   const inspectors = extensions.flatMap((extension) => extension.inspect ?? []);
   const implementation = { name, version, title, description, websiteUrl, icons };
   return deepFreeze({

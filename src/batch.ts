@@ -51,7 +51,7 @@ export class Batch extends Channel {
   run(receive: Receive): void {
     const bytes = this.elements[0].buffer.byteLength;
     this.server.hold(bytes);
-    for (let element; (element = this.elements.shift()); ) receive(this, element.buffer, element.start, element.end);
+    for (let element; (element = this.elements.shift());) receive(this, element.buffer, element.start, element.end);
     this.server.hold(-bytes);
     return this.post("", ACCEPTED);
   }

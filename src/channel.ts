@@ -152,7 +152,9 @@ export abstract class Channel {
   /** Counts a message that has to wait against the memory held for peers. */
   protected charge(message: Outgoing): void {
     const { limits } = this.server;
-    const rest = message.rest ? weigh(message.rest.value, limits.maxBodyBytes * 2) + limits.pieceChars * 4 + STREAM_BYTES : 0;
+    const rest = message.rest
+      ? weigh(message.rest.value, limits.maxBodyBytes * 2) + limits.pieceChars * 4 + STREAM_BYTES
+      : 0;
     message.heldBytes = OUTGOING_BYTES + message.text.length + rest;
     this.server.hold(message.heldBytes);
   }

@@ -17,8 +17,7 @@ export interface Annotations {
 }
 
 export type ResourceContents = { readonly uri: string; readonly mimeType?: string; readonly _meta?: Fields } & (
-  | { readonly text: Text }
-  | { readonly blob: Binary }
+  { readonly text: Text } | { readonly blob: Binary }
 );
 
 interface ResourceLink {

@@ -35,7 +35,8 @@ export function checkDefinition(
   const fields = definition as Fields;
   const known = [...Object.keys(required), ...optional];
   for (const name of Object.keys(fields)) {
-    if (!known.includes(name)) throw new Error(`${owner}: "${name}" is not a field. The fields are ${known.join(", ")}.`);
+    if (!known.includes(name))
+      throw new Error(`${owner}: "${name}" is not a field. The fields are ${known.join(", ")}.`);
   }
   for (const [name, type] of Object.entries(required)) {
     if (typeof fields[name] !== type || fields[name] === "") throw new Error(`${owner}: "${name}" must be a ${type}`);

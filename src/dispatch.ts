@@ -29,7 +29,12 @@ export function receive(channel: Channel, buffer: ArrayBuffer, start: number, en
 export function refuse(message: Request, thrown: unknown): void {
   const { server } = message;
   message.id ??= message.identifier("id");
-  if (message.method === undefined && server.onResponse && !locate(message, ["method"]) && locate(message, ["result"])) {
+  if (
+    message.method === undefined &&
+    server.onResponse &&
+    !locate(message, ["method"]) &&
+    locate(message, ["result"])
+  ) {
     // The id is that of our own question, and the call that asked it should not wait on.
     server.onResponse(message, toRpcError(thrown));
     message.id = undefined;

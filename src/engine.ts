@@ -3,10 +3,14 @@ import TextDecoder from "text/decoder";
 
 export { randomBytes } from "mcp-xs/native";
 
+// Looking up a global walks the list of them all.
+const { fromArrayBuffer } = String;
+const { parse } = JSON;
+
 /** Text from UTF-8, less a leading byte order mark. Throws on bytes that are not UTF-8. */
 export function decodeText(buffer: ArrayBuffer, start: number, end: number): string {
   // Each decoder misses malformed UTF-8 that the other finds, and that would hide a quote from JSON.parse.
-  const text = String.fromArrayBuffer(buffer, start, end - start);
+  const text = fromArrayBuffer(buffer, start, end - start);
   return text.length === end - start ? text : decodeStrictly(new Uint8Array(buffer, start, end - start));
 }
 
@@ -24,7 +28,7 @@ export function decodeAscii(buffer: ArrayBuffer, start: number, end: number): st
 /** For comparing with ASCII text, which it equals only if the bytes are that text. */
 export function decodeLoosely(buffer: ArrayBuffer, start: number, end: number): string | undefined {
   try {
-    return String.fromArrayBuffer(buffer, start, end - start);
+    return fromArrayBuffer(buffer, start, end - start);
   } catch {
     return undefined;
   }
@@ -39,7 +43,8 @@ export function indexOfByte(buffer: ArrayBuffer, character: string, from: number
     let to = from + size < end ? from + size : end;
     let text = decodeLoosely(buffer, from, to);
     // A window may end within a character.
-    for (let tries = 3; text === undefined && tries > 0 && to - 1 > from; tries--) text = decodeLoosely(buffer, from, --to);
+    for (let tries = 3; text === undefined && tries > 0 && to - 1 > from; tries--)
+      text = decodeLoosely(buffer, from, --to);
     const index = text === undefined ? -1 : text.indexOf(character);
     if (text?.length === to - from) {
       if (index >= 0) return from + index;
@@ -66,7 +71,7 @@ export const encodeOutput: (text: string) => ArrayBuffer | Uint8Array = encodeTe
  * Another engine may keep the other names, so callers read only those that they list.
  */
 export function parseNames(text: string, names: readonly string[]): unknown {
-  return JSON.parse(text, names as string[]);
+  return parse(text, names as string[]);
 }
 
 /** The number of Unicode code points in a text. */

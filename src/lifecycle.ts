@@ -44,7 +44,9 @@ function cancel(notification: Request): undefined {
 
 function isSameClient(request: Request, caller: string | undefined, session: string | undefined): boolean {
   const { channel } = request;
-  return !channel.shared && request.protocolVersion !== MODERN && channel.caller === caller && request.session === session;
+  return (
+    !channel.shared && request.protocolVersion !== MODERN && channel.caller === caller && request.session === session
+  );
 }
 
 function ping(): Fields {

@@ -20,7 +20,11 @@ export function handled<T>(promise: Promise<T>): Promise<T> {
 }
 
 /** The result made from what a handler returned, or undefined if that is a promise and the result is sent later. */
-export function resultOf<T>(request: Request, value: T | Promise<T>, convert: (value: T) => Result): Result | undefined {
+export function resultOf<T>(
+  request: Request,
+  value: T | Promise<T>,
+  convert: (value: T) => Result,
+): Result | undefined {
   if (!(value instanceof Promise)) return convert(value);
   request.server.pendingCalls().track(request, value, (_, settled) => convert(settled as T));
 }
@@ -91,7 +95,10 @@ export class Request extends Message implements Context {
     const id = this.id;
     const modern = this.protocolVersion === MODERN;
     if (typeof result === "string") {
-      this.channel.post('{"jsonrpc":"2.0","id":'.concat(id!, ',"result":{', result, modern ? server.resultEnd : "}}"), 200);
+      this.channel.post(
+        '{"jsonrpc":"2.0","id":'.concat(id!, ',"result":{', result, modern ? server.resultEnd : "}}"),
+        200,
+      );
     } else {
       try {
         if (modern) {
@@ -150,7 +157,8 @@ export class Request extends Message implements Context {
     if (this.channel.onProgress) return this.channel.onProgress(progress, total, message);
     if (this.progressToken === undefined) {
       const token = this.peek("params", "_meta", "progressToken");
-      const written = token === undefined ? undefined : (usualJson(token) ?? this.identifier("params", "_meta", "progressToken"));
+      const written =
+        token === undefined ? undefined : (usualJson(token) ?? this.identifier("params", "_meta", "progressToken"));
       this.progressToken = written === undefined ? null : new RawJson(written);
     }
     const progressToken = this.progressToken;

@@ -74,7 +74,6 @@ export class Server implements RunningServer {
     else if (options.allowAnyoneWithoutToken !== true) this.localOnly = true;
   }
 
-
   /** The caller that a credential stands for, or undefined if it is refused. */
   authenticate(presented: string | undefined): string | undefined {
     if (this.token === undefined) return "anonymous";
@@ -116,7 +115,7 @@ export class Server implements RunningServer {
   /** A service, if it has been used. */
   started<S extends Service>(Class: ServiceClass<S>): S | undefined {
     const services = this.services;
-    for (let at = services?.length ?? 0; at-- > 0; ) if (services![at] instanceof Class) return services![at] as S;
+    for (let at = services?.length ?? 0; at-- > 0;) if (services![at] instanceof Class) return services![at] as S;
   }
 
   /** Has everything polled within this many milliseconds. */
@@ -153,7 +152,9 @@ export class Server implements RunningServer {
 
   changes(): ChangeService {
     if (this.app.Changes) return this.service(this.app.Changes);
-    throw new Error('Nothing can change while serving unless the app has `extensions: [changes]`, from "mcp-xs/changes"');
+    throw new Error(
+      'Nothing can change while serving unless the app has `extensions: [changes]`, from "mcp-xs/changes"',
+    );
   }
 
   close(): void {

@@ -24,7 +24,8 @@ export const CAPABILITY_NAMES: readonly string[] = Object.freeze(RECORDED.map((p
 
 export function randomHex(digits: number): string {
   let hex = "";
-  for (const word of new Uint16Array(randomBytes(((digits + 3) >> 2) * 2))) hex += (0x10000 + word).toString(16).slice(1);
+  for (const word of new Uint16Array(randomBytes(((digits + 3) >> 2) * 2)))
+    hex += (0x10000 + word).toString(16).slice(1);
   return hex.slice(0, digits);
 }
 

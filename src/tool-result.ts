@@ -52,7 +52,8 @@ function plainResult(request: Request, tool: Tool, value: unknown): Result {
   if (tool.output !== undefined) checkOutput(tool, value);
   else if (value === undefined) return { content: [] };
   else if (typeof value === "string" || isStream(value)) return { content: [{ type: "text", text: value }] };
-  else if (isBytes(value)) throw new TypeError('bytes need a type: return { content: [{ type: "image", data, mimeType }] }');
+  else if (isBytes(value))
+    throw new TypeError('bytes need a type: return { content: [{ type: "image", data, mimeType }] }');
   const writer = new JsonWriter(value, server.limits.pieceChars, true);
   const json = writer.next();
   if (!writer.done) return fullResult(request, undefined, { structuredContent: value });

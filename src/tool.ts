@@ -23,7 +23,8 @@ export interface ToolAnnotations {
 
 export type NoArguments = { readonly type: "object"; readonly properties: Record<never, never> };
 
-export interface ToolDefinition<Input extends JsonSchema, Output extends JsonSchema | undefined> extends Described, Timed {
+export interface ToolDefinition<Input extends JsonSchema, Output extends JsonSchema | undefined>
+  extends Described, Timed {
   /** The arguments, which are checked before `run` sees them. Leave it out if there are none. */
   readonly inputSchema?: Input;
   /** What `run` returns, which is checked before it is sent. */
@@ -68,9 +69,10 @@ const NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ012
  *   run: ({ percent }) => `fan at ${percent}%`,
  * });
  */
-export function tool<const Input extends JsonSchema = NoArguments, const Output extends JsonSchema | undefined = undefined>(
-  definition: ToolDefinition<Input, Output>,
-): Tool {
+export function tool<
+  const Input extends JsonSchema = NoArguments,
+  const Output extends JsonSchema | undefined = undefined,
+>(definition: ToolDefinition<Input, Output>): Tool {
   const { run, timeoutMs, name, title, description, inputSchema = NO_ARGUMENTS, ...rest } = definition;
   const owner = `tool "${name}"`;
   const optional = [...COMMON_FIELDS, "inputSchema", "outputSchema", "annotations"];
@@ -109,7 +111,9 @@ function callTool(request: Request): Result | undefined {
   const tool = request.server.catalog.find("tools", name) as Tool | undefined;
   if (tool === undefined) throw invalidParams(`unknown tool ${quote(name)}`);
   const input = tool.input;
-  let args: unknown = input.exact ? (request.read("params", "arguments") ?? new Map()) : (request.fields(tool.names).arguments ?? {});
+  let args: unknown = input.exact
+    ? (request.read("params", "arguments") ?? new Map())
+    : (request.fields(tool.names).arguments ?? {});
   if (tool.hasHeaders) checkParamHeaders(request, input.headers, args);
   request.begin(tool);
   let checked = false;
@@ -123,6 +127,7 @@ function callTool(request: Request): Result | undefined {
     if (!isFields(args)) throw invalidParams('"arguments" must be an object');
     return toolError(request, thrown, "Invalid arguments: ");
   }
-  if (typeof value === "string" || typeof (value as Promise<unknown>)?.then !== "function") return toolResult(request, value);
+  if (typeof value === "string" || typeof (value as Promise<unknown>)?.then !== "function")
+    return toolResult(request, value);
   request.server.pendingCalls().track(request, Promise.resolve(value), toolResult, toolError);
 }

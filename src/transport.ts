@@ -10,6 +10,9 @@ export const EVENT = 0;
 export const ACCEPTED = 202;
 
 export interface Transport {
+  /** Set if its peer is at the other end of a cable, so that it needs neither a network nor a token. */
+  readonly wired?: boolean;
+
   /**
    * Starts serving. From now on the transport makes a `Channel` for each way back to a peer, and hands each
    * whole message to `receive` in dispatch.ts. Throws if it cannot start, or cannot start safely.

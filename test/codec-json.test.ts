@@ -61,7 +61,12 @@ describe("JSON", () => {
   });
 
   it("is refused when it is wider than the limit, and not before", () => {
-    for (const [item, cost] of [["0", 1], ['"a,[{"', 1], ["{}", 4], ["[0]", 5]] as const) {
+    for (const [item, cost] of [
+      ["0", 1],
+      ['"a,[{"', 1],
+      ["{}", 4],
+      ["[0]", 5],
+    ] as const) {
       for (let count = 1; count < 600; count++) {
         const text = `[${Array(count).fill(item)}]`;
         const check = () => code.countValues(spanOf(text), text, { maxDepth: 16, maxValues: 512 });

@@ -37,7 +37,12 @@ describe("the docs", () => {
 
   it("link only to files and headings that exist", () => {
     const anchorsOf = (text: string) =>
-      [...text.matchAll(/^#+ (.*)/gm)].map(([, title]) => title.toLowerCase().replace(/[^\w -]/g, "").replaceAll(" ", "-"));
+      [...text.matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+        title
+          .toLowerCase()
+          .replace(/[^\w -]/g, "")
+          .replaceAll(" ", "-"),
+      );
     for (const { page, text } of pages) {
       for (const [link, path, anchor] of text.matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)) {
         const target = join(root, path ? join(dirname(page), path) : page);

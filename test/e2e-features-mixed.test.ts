@@ -58,7 +58,9 @@ async function mix(older: Client, modern: Client, seed: number, heapKb: number):
   }
 }
 
-const runs = Object.entries({ http, stdio }).flatMap((link) => [64, 32, 16].map((heapKb) => [...link, heapKb] as const));
+const runs = Object.entries({ http, stdio }).flatMap((link) =>
+  [64, 32, 16].map((heapKb) => [...link, heapKb] as const),
+);
 
 for (const [transport, connect, heapKb] of runs) {
   describe(`a mix of every feature over ${transport} in ${heapKb} KB on XS`, () => {

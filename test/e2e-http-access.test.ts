@@ -97,7 +97,10 @@ for (const engine of engines) {
       };
       const right = Authorization;
       for (const first of [true, false]) {
-        for (const [name, code] of [["echo", undefined], ["no_such_tool", -32602]] as const) {
+        for (const [name, code] of [
+          ["echo", undefined],
+          ["no_such_tool", -32602],
+        ] as const) {
           assert.deepEqual(await sent("echo", right, first), [200, undefined]);
           for (const wrong of [`${right.slice(0, -1)}!`, `${right}x`, right.slice(0, -1)]) {
             assert.deepEqual(await sent(name, wrong, first), [401, 1401], wrong);
@@ -110,7 +113,13 @@ for (const engine of engines) {
     it("checks Mcp-Name against the body when it is all that changed", async () => {
       const wire = await Wire.open(sim.port);
       const message = modern(echo("x"));
-      for (const [name, status] of [["echo", 200], ["ohce", 400], ["echo", 200], ["echoes", 400], ["echo", 200]] as const) {
+      for (const [name, status] of [
+        ["echo", 200],
+        ["ohce", 400],
+        ["echo", 200],
+        ["echoes", 400],
+        ["echo", 200],
+      ] as const) {
         const headers = { ...mirrorOf(message), "Mcp-Name": name, Authorization };
         assert.equal((await wire.send(post(message, headers)).response()).status, status, name);
       }

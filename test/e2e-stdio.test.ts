@@ -73,8 +73,11 @@ for (const engine of engines) {
       sim.send(toBytes(call("slow_echo", { text: "60" }, 60)));
       sim.end();
       const replies = new Map();
-      for (let line; (line = await sim.nextLine()) !== undefined; ) replies.set(JSON.parse(line).id, JSON.parse(line));
-      assert.deepEqual(times(61, (id) => textOf(replies.get(id))), times(61, String));
+      for (let line; (line = await sim.nextLine()) !== undefined;) replies.set(JSON.parse(line).id, JSON.parse(line));
+      assert.deepEqual(
+        times(61, (id) => textOf(replies.get(id))),
+        times(61, String),
+      );
       assertError(replies.get("hang"), 1504);
       assert.equal(await sim.exited, 0);
     });

@@ -111,8 +111,14 @@ describe("random schemas", () => {
       const general = { ...schema, exact: true, fields: undefined };
       for (const value of samples) {
         const whole = outcomeOf(() => readValue(general, asReceived(general, value)));
-        assert.deepEqual(outcomeOf(() => readValue(schema, asReceived(schema, value))), whole);
-        assert.deepEqual(outcomeOf(() => readValue(schema, structuredClone(value))), whole);
+        assert.deepEqual(
+          outcomeOf(() => readValue(schema, asReceived(schema, value))),
+          whole,
+        );
+        assert.deepEqual(
+          outcomeOf(() => readValue(schema, structuredClone(value))),
+          whole,
+        );
       }
     });
     fc.assert(property, { seed, numRuns: 600 });

@@ -48,7 +48,10 @@ const app = appWith("schemas", [
     anyOf: [{ type: "number" }, { type: "array", items: self }, { type: "object", additionalProperties: self }],
   }),
   taking("doubles", { allOf: [{ items: self }, { items: self }] }),
-  taking("chain", nest(8, (inner) => ({ anyOf: [false, inner] }), { items: self })),
+  taking(
+    "chain",
+    nest(8, (inner) => ({ anyOf: [false, inner] }), { items: self }),
+  ),
   {
     name: "constant",
     outputSchema: object({ pins: { type: "array", uniqueItems: true, items: { type: "integer" } } }),

@@ -17,7 +17,7 @@ export interface Socket {
 /** Opens a socket that hands over every datagram, since the SDK queues unread ones without a limit. */
 export function openSocket(port: number, onDatagram: (datagram: Datagram) => void): Socket {
   function onReadable(count: number): void {
-    for (let datagram; count-- > 0 && (datagram = socket.read()); ) onDatagram(datagram);
+    for (let datagram; count-- > 0 && (datagram = socket.read());) onDatagram(datagram);
   }
   const socket = new UDP({ port, timeToLive: 255, onReadable }) as unknown as Socket;
   return socket;

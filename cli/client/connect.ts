@@ -35,7 +35,8 @@ async function transportFor(target: Target): Promise<Transport> {
     return new SerialTransport(target.path, target.baud ?? ports.DEFAULT_BAUD);
   }
   const { url, token } = target;
-  if (url.protocol === "coap:") return new (await import("./coap-transport")).CoapClientTransport(await resolved(url), { token });
+  if (url.protocol === "coap:")
+    return new (await import("./coap-transport")).CoapClientTransport(await resolved(url), { token });
   return new StreamableHTTPClientTransport(await resolved(url), {
     requestInit: { headers: token ? { Authorization: `Bearer ${token}` } : {} },
     // A redirect could take the token elsewhere.

@@ -58,7 +58,10 @@ export class Stream {
       this.ended = true;
       this.#post();
     };
-    source.on("data", (chunk: Buffer) => this.#receive(chunk)).on("end", end).on("error", end);
+    source
+      .on("data", (chunk: Buffer) => this.#receive(chunk))
+      .on("end", end)
+      .on("error", end);
     sink.on("error", end);
   }
 

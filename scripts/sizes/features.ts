@@ -43,7 +43,8 @@ export const features: Feature[] = [
   {
     title: "`resourceTemplate`, with completion",
     imports: 'import { resourceTemplate } from "mcp-xs";',
-    members: 'resources: [resourceTemplate({ uriTemplate: "a://{b}", name: "b", complete: { b: [] }, read: () => "" })]',
+    members:
+      'resources: [resourceTemplate({ uriTemplate: "a://{b}", name: "b", complete: { b: [] }, read: () => "" })]',
     uses: [["resources/read", { uri: "a://b" }]],
     budget: { script: 8_000, ram: 100 },
   },
@@ -87,6 +88,13 @@ export const features: Feature[] = [
     budget: { script: 9_000, ram: 1_200 },
   },
   { title: "`mcp-xs/sse`", sse: true, budget: { script: 3_500, ram: 100 } },
+  {
+    title: "`mcp-xs/hardware`, one digital output",
+    imports: 'import { digitalOut } from "mcp-xs/hardware";',
+    tools: 'digitalOut({ name: "pump", pin: 26 })',
+    uses: [["tools/call", { name: "set_pump", arguments: { on: true } }]],
+    budget: { script: 12_000, ram: 1_200 },
+  },
   {
     title: "A schema with a `pattern`",
     tools: withSchema('{ type: "string", pattern: "^[a-z]+$" }'),

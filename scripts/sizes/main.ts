@@ -17,11 +17,18 @@ type Measured = Sizes & { flash: number };
 
 const _meta = {
   "io.modelcontextprotocol/protocolVersion": "2026-07-28",
-  "io.modelcontextprotocol/clientCapabilities": { elicitation: {}, extensions: { "io.modelcontextprotocol/tasks": {} } },
+  "io.modelcontextprotocol/clientCapabilities": {
+    elicitation: {},
+    extensions: { "io.modelcontextprotocol/tasks": {} },
+  },
 };
 
 async function send(url: string, method: string, params: Record<string, unknown>): Promise<void> {
-  const headers = { "MCP-Protocol-Version": "2026-07-28", "Mcp-Method": method, "Mcp-Name": `${params.name ?? params.uri}` };
+  const headers = {
+    "MCP-Protocol-Version": "2026-07-28",
+    "Mcp-Method": method,
+    "Mcp-Name": `${params.name ?? params.uri}`,
+  };
   const reply = await new Promise<{ result?: { isError?: boolean } }>((resolve, reject) => {
     request(url, { method: "POST", headers, agent: false }, (response) => resolve(json(response) as Promise<object>))
       .on("error", reject)
@@ -82,11 +89,15 @@ async function report({ write = false }): Promise<void> {
   }
   const table = rows.map((cells) => `| ${cells.join(" | ")} |\n`).join("");
   console.log(table);
-  if (over.length) throw new UserError(`over budget: ${over.join(", ")}. The budgets are in scripts/sizes/features.ts.`);
+  if (over.length)
+    throw new UserError(`over budget: ${over.join(", ")}. The budgets are in scripts/sizes/features.ts.`);
   if (!write) return;
   const file = packagePath("docs", "measurements.md");
   const page = await readFile(file, "utf8");
-  await writeFile(file, page.replace(/(?<=<!-- sizes -->\n)[^]*(?=<!-- \/sizes -->)/, () => table));
+  await writeFile(
+    file,
+    page.replace(/(?<=<!-- sizes -->\n)[^]*(?=<!-- \/sizes -->)/, () => table),
+  );
 }
 
 await runScript(() =>

@@ -66,7 +66,7 @@ export class JsonCursor implements Span {
   skipValue(first: number): void {
     if (first !== OPEN_OBJECT && first !== OPEN_ARRAY) return;
     const start = this.start;
-    for (let depth = 1; depth > 0 && first !== END; ) {
+    for (let depth = 1; depth > 0 && first !== END;) {
       first = this.next();
       if (first === OPEN_OBJECT || first === OPEN_ARRAY) depth++;
       else if (first === CLOSE_OBJECT || first === CLOSE_ARRAY) depth--;

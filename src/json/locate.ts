@@ -5,7 +5,7 @@ export function locate(span: Span, path: readonly string[]): Span | undefined {
   const cursor = new JsonCursor(span);
   if (cursor.next() !== OPEN_OBJECT) return undefined;
   let found: Span | undefined;
-  for (let depth = 0; depth >= 0; ) {
+  for (let depth = 0; depth >= 0;) {
     const token = cursor.next();
     if (token === CLOSE_OBJECT) {
       depth--;

@@ -19,7 +19,8 @@ export function weigh(value: unknown, most: number): number {
     else if (isBytes(item)) bytes += item.byteLength;
     else if (open.length > MAX_DEPTH) return most;
     else if (item instanceof Map) open.push(Map.prototype.values.call(item));
-    else if (typeof item === "object" && item !== null) open.push((Array.isArray(item) ? item : Object.values(item)).values());
+    else if (typeof item === "object" && item !== null)
+      open.push((Array.isArray(item) ? item : Object.values(item)).values());
   }
   return Math.min(bytes, most);
 }

@@ -73,7 +73,7 @@ export class JsonWriter {
   next(shallow = false): string {
     let piece = this.started ? "" : (this.begin(this.value) ?? "null");
     this.started = true;
-    for (let room = this.size; room > 0 && this.frame !== undefined; ) {
+    for (let room = this.size; room > 0 && this.frame !== undefined;) {
       if (shallow && this.frame.closer !== "}" && this.frame.closer !== "]") break;
       const text = this.step(this.frame);
       piece += text;
@@ -151,7 +151,9 @@ export class JsonWriter {
 
 /** A Map of arguments may hide its own methods behind declared names, such as "get". */
 function memberOf(owner: object, name: unknown): unknown {
-  return owner instanceof Map ? Map.prototype.get.call(owner, name) : (owner as Record<string, unknown>)[name as string];
+  return owner instanceof Map
+    ? Map.prototype.get.call(owner, name)
+    : (owner as Record<string, unknown>)[name as string];
 }
 
 /** The JSON of a value, in pieces. As a stream within a result, it is that JSON as a string. */

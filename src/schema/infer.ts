@@ -107,14 +107,19 @@ type Items<S, C extends AnyContext> = Tuple<
 >;
 
 /** The first `Min` of the prefix items are certain, and the others optional. */
-type Tuple<Prefix, Tail extends unknown[], Min, C extends AnyContext, Done extends unknown[] = []> =
-  Prefix extends readonly [infer First, ...infer Rest]
-    ? Done["length"] extends Min
-      ? [Infer<First, C>?, ...Tuple<Rest, Tail, 0, C>]
-      : [Infer<First, C>, ...Tuple<Rest, Tail, Min, C, [...Done, 0]>]
-    : Prefix extends readonly []
-      ? Tail
-      : unknown[];
+type Tuple<
+  Prefix,
+  Tail extends unknown[],
+  Min,
+  C extends AnyContext,
+  Done extends unknown[] = [],
+> = Prefix extends readonly [infer First, ...infer Rest]
+  ? Done["length"] extends Min
+    ? [Infer<First, C>?, ...Tuple<Rest, Tail, 0, C>]
+    : [Infer<First, C>, ...Tuple<Rest, Tail, Min, C, [...Done, 0]>]
+  : Prefix extends readonly []
+    ? Tail
+    : unknown[];
 
 type ObjectOf<S, C extends AnyContext> =
   IsOpen<S> extends false

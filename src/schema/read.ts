@@ -40,7 +40,7 @@ function readFields(field: Field | undefined, value: unknown): object | undefine
       } else if (!passes(field.rules, member)) {
         return undefined;
       } else if (field.itemRules) {
-        for (let at = (member as unknown[]).length; at--; ) {
+        for (let at = (member as unknown[]).length; at--;) {
           if (!passes(field.itemRules, (member as unknown[])[at])) return undefined;
         }
       }

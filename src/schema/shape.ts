@@ -20,7 +20,7 @@ interface Level {
 export function shape(run: Run, value: unknown, node = 0): unknown {
   if (!isContainer(value)) return value;
   let level = openLevel(undefined, rulesInForce(run, [node], value), value);
-  for (let depth = 1; ; ) {
+  for (let depth = 1; ;) {
     const key = nextKey(level);
     if (key === undefined) {
       if (!level.parent) return level.target;

@@ -53,11 +53,17 @@ describe("building for a board", () => {
   });
 
   it("gives a pin that the board cannot use as the one reason", async () => {
-    write("a.ts", `import { defineServer } from "mcp-xs"; import { digitalOut } from "mcp-xs/hardware";
-      export default defineServer({ name: "a", version: "1", tools: [digitalOut({ name: "pump", pin: 6 })] });`);
+    write(
+      "a.ts",
+      `import { defineServer } from "mcp-xs"; import { digitalOut } from "mcp-xs/hardware";
+      export default defineServer({ name: "a", version: "1", tools: [digitalOut({ name: "pump", pin: 6 })] });`,
+    );
     const { code, stderr } = await cli(project(), ["build", "a.ts", "--link-only", "--board", "esp32"], sdkOnly());
     assert.equal(code, 1);
-    assert.match(stderr, /mcp-xs: the app failed to load: digitalOut "pump": .*GPIO 6 is wired to the flash.*work\.\n$/);
+    assert.match(
+      stderr,
+      /mcp-xs: the app failed to load: digitalOut "pump": .*GPIO 6 is wired to the flash.*work\.\n$/,
+    );
   });
 
   it("names the manifest of an SDK's module, and links once the settings have it", async () => {

@@ -136,7 +136,10 @@ export class Wire {
 /** One request on a connection of its own. */
 export async function exchange(port: number, request: Bytes): Promise<Response> {
   const wire = await Wire.open(port);
-  return wire.send(request).response().finally(() => wire.close());
+  return wire
+    .send(request)
+    .response()
+    .finally(() => wire.close());
 }
 
 export const times = <T>(count: number, make: (at: number) => T) => Array.from({ length: count }, (_, at) => make(at));

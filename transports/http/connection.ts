@@ -137,7 +137,8 @@ export class Connection extends RequestReader {
       this.account();
     }
     // A reply that came later than its request has no socket event to carry on from.
-    if (closing || held || this.input !== undefined || this.readable > 0 || this.unsent !== undefined) this.server.pollIn(0);
+    if (closing || held || this.input !== undefined || this.readable > 0 || this.unsent !== undefined)
+      this.server.pollIn(0);
   }
 
   protected admit(head: Head, length: number): void {

@@ -26,7 +26,7 @@ export class HeadReader {
 
   /** Takes bytes up to the end of the head, and returns where it stopped. */
   read(buffer: ArrayBuffer, at: number, maxBytes: number): number {
-    for (const size = buffer.byteLength; at < size && !this.done; ) {
+    for (const size = buffer.byteLength; at < size && !this.done;) {
       const end = Math.min(at + BLOCK_BYTES, size);
       const block = decodeAscii(buffer, at, end) ?? decodeMasked(buffer.slice(at, end));
       const text = this.length === 0 ? withoutEmptyLines(block) : this.text + block;

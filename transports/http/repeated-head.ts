@@ -71,7 +71,8 @@ export class RepeatedHead {
     const to = indexOfByte(buffer, "\r", from, Math.min(from + MAX_NAME_BYTES, buffer.byteLength));
     const name = to > from ? decodeAscii(buffer, from, to) : undefined;
     const old = facts.mirror.name!;
-    if (name === undefined || name === old || name < "!" || name[to - from - 1] < "!" || name.includes("\n")) return undefined;
+    if (name === undefined || name === old || name < "!" || name[to - from - 1] < "!" || name.includes("\n"))
+      return undefined;
     const text = this.before + this.least + this.after;
     const moved = (at: number): number => (at > nameStart ? at + name.length - old.length : at);
     return new RepeatedHead(

@@ -161,7 +161,8 @@ export abstract class RequestReader extends Responder {
   /** Remembers a head that is likely to come again, or else counts what stays of it until its response. */
   private keep(head: Head, { text, length }: HeadReader): void {
     const { transport, caller, session, mirror, replyOnly, headers, closing } = this;
-    const likely = head.plain && head.lengthAt && !head.expect && !head.params && !head.old && this.action === undefined;
+    const likely =
+      head.plain && head.lengthAt && !head.expect && !head.params && !head.old && this.action === undefined;
     if (likely && length <= this.server.limits.readBytes && transport.mayRemember(length)) {
       const facts = { caller, session, mirror: mirror!, replyOnly, headers, closing };
       this.repeated = transport.lastHead = RepeatedHead.of(text, head, facts);

@@ -105,7 +105,7 @@ export class HttpTransport implements Transport {
     const { stallMs, requestMs } = server.limits;
     const maxConnections = server.clientSockets;
     const before = connections.length;
-    for (let from; count-- > 0 && connections.length < maxConnections && (from = listener?.read()); ) this.adopt(from);
+    for (let from; count-- > 0 && connections.length < maxConnections && (from = listener?.read());) this.adopt(from);
     if (connections.length === before) return false;
     this.crowded = connections.length >= maxConnections;
     server.pollIn(this.crowded ? stallMs / 16 : requestMs);

@@ -43,7 +43,7 @@ export class NoiseFilter {
     // The brackets of an opening may have come in the last piece.
     const output = new Uint8Array(input.length + 2);
     let length = 0;
-    for (let at = 0; at < input.length; ) {
+    for (let at = 0; at < input.length;) {
       const { state } = this;
       if (state === MESSAGE || state === COMMENT) {
         const feed = indexOfByte(buffer, "\n", at, input.length);

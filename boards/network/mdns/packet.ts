@@ -77,7 +77,7 @@ export class Reader {
   /** Whether this entry has the name, which is given in wire format and lower case. */
   nameIs(name: Uint8Array): boolean {
     const { bytes } = this;
-    for (let at = this.nameAt, from = 0, pointers = 0; pointers <= MAX_POINTERS; ) {
+    for (let at = this.nameAt, from = 0, pointers = 0; pointers <= MAX_POINTERS;) {
       const length = bytes[at];
       if (length >= POINTER) {
         at = this.word(at) & 0x3fff;
@@ -101,7 +101,7 @@ export class Reader {
     let size = type === SRV ? SRV_FIXED_BYTES : 0;
     const data = new Uint8Array(size + MAX_NAME_BYTES);
     data.set(bytes.subarray(dataAt, dataAt + size));
-    for (let at = dataAt + size, pointers = 0; pointers <= MAX_POINTERS; ) {
+    for (let at = dataAt + size, pointers = 0; pointers <= MAX_POINTERS;) {
       const length = bytes[at];
       if (length >= POINTER) {
         at = this.word(at) & 0x3fff;

@@ -63,7 +63,7 @@ function explore(program: PatternProgram, samples: readonly number[]): number[][
 /** Rejects as soon as no match is possible, and not at the end of the text. */
 function withoutDeadEnds(rows: readonly number[][]): number[][] {
   const alive = new Set([accepted]);
-  for (let known = 0; known < alive.size; ) {
+  for (let known = 0; known < alive.size;) {
     known = alive.size;
     for (let at = rows.length - 1; at >= 0; at--) {
       if (rows[at].some((state) => alive.has(state))) alive.add(at + firstState);

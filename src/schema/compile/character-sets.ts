@@ -34,7 +34,7 @@ export function union(sets: readonly CharacterSet[]): CharacterSet {
 
 export function hasCodePoint(set: CharacterSet, code: number): boolean {
   let low = 0;
-  for (let high = set.length; low < high; ) {
+  for (let high = set.length; low < high;) {
     const middle = (low + high) >> 1;
     if (set[middle] <= code) low = middle + 1;
     else high = middle;

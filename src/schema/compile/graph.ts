@@ -100,7 +100,7 @@ export class SchemaGraph {
   private sort(): Vertex[] {
     const done = new Set<Vertex>();
     for (const start of this.vertices) {
-      for (const path = [start]; path.length; ) {
+      for (const path = [start]; path.length;) {
         const next = edgesOf(path[path.length - 1], ...inPlaceKeywords).find((vertex) => !done.has(vertex));
         if (!next) done.add(path.pop()!);
         else if (path.includes(next)) throw this.loop(next.place);

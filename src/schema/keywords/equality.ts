@@ -33,7 +33,7 @@ export const uniqueItems: Keyword<boolean> = {
     const sorted = value.slice();
     for (let count = 1; count < sorted.length; count++) {
       let low = 0;
-      for (let high = count; low < high; ) {
+      for (let high = count; low < high;) {
         const order = compare(sorted[(low + high) >> 1], value[count], run);
         if (order === 0) return fault("uniqueItems", "must not repeat an item");
         if (order < 0) low = ((low + high) >> 1) + 1;

@@ -48,7 +48,7 @@ export function matches(automaton: Automaton, text: string, run?: Run): boolean 
 
 function columnOf(ranges: readonly number[], code: number): number {
   let low = 0;
-  for (let high = ranges.length; high - low > 1; ) {
+  for (let high = ranges.length; high - low > 1;) {
     const middle = (low + high) >> 1;
     if (ranges[middle] < (code + 1) * maxColumns) low = middle;
     else high = middle;
