@@ -7,14 +7,14 @@ import { type Running, type SimOptions, startSim } from "../../test/support/sim"
 import type { Route } from "./instructions";
 import { type Call, checkReply, echo } from "./workload";
 
-async function through(broker: Broker, options: SimOptions, qos: 0 | 1): ReturnType<Route> {
+async function through(broker: Broker, options: SimOptions, qos: 0 | 1, clients = 1): ReturnType<Route> {
   const sim = await startMqttSim(broker.url, options);
   const client = await connectAsync(broker.url, { protocolVersion: 5, reconnectPeriod: 0 });
   (client.stream as Socket).setNoDelay();
-  const responseTopic = "mcp/bench/resp";
-  await client.subscribeAsync(responseTopic);
+  await client.subscribeAsync("mcp/+/resp");
   async function call(made: Call): Promise<void> {
     const reply = new Promise<string>((resolve) => client.once("message", (_, payload) => resolve(payload.toString())));
+    const responseTopic = `mcp/bench${made.id % clients}/resp`;
     const correlationData = Buffer.from(`${made.id}`);
     client.publish(sim.topic, made.body, { qos, properties: { responseTopic, correlationData } });
     checkReply(made, await Promise.race([reply, sim.exited.then(() => undefined)]));
@@ -24,6 +24,7 @@ async function through(broker: Broker, options: SimOptions, qos: 0 | 1): ReturnT
 }
 
 export const overMqtt: Route = async (options) => through(await startBroker(), options, 0);
+export const overMqttInTurn: Route = async (options) => through(await startBroker(), options, 0, 2);
 export const overMqttOnce: Route = async (options) => through(await startBroker(), options, 1);
 
 async function usedBy(host: Running, work?: () => Promise<void>): Promise<number> {

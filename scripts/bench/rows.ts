@@ -4,7 +4,7 @@ import { coapResidentBytes, overCoap, overCoapInTurn } from "./coap";
 import { gatewayMedians } from "./gateway";
 import { countInstructions, keptAlive, newConnection, overStdio, type Route } from "./instructions";
 import { bytesPerTool, residentBytes, smallestHeap, totalOf } from "./memory";
-import { mqttResidentBytes, overMqtt, overMqttOnce } from "./mqtt";
+import { mqttResidentBytes, overMqtt, overMqttInTurn, overMqttOnce } from "./mqtt";
 import { officialResidentBytes } from "./official";
 import { preloadedDemo } from "./preloaded";
 import { compareRates } from "./throughput";
@@ -114,6 +114,11 @@ export const rows: Row[] = [
     title: "Instructions: over MQTT 5",
     goal: "As over HTTP",
     cells: { simulator: instructions("mqtt", "", workloads.echo, overMqtt).cells.simulator },
+  },
+  {
+    name: "mqtt-turns",
+    title: "Instructions: over MQTT 5, from two clients in turn",
+    cells: { simulator: instructions("mqtt-turns", "", workloads.echo, overMqttInTurn).cells.simulator },
   },
   {
     name: "mqtt-qos1",
