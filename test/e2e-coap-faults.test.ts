@@ -37,7 +37,7 @@ for (const engine of engines) {
       await transport.send({ ...listen, id: "listen" });
       await client.close();
       const stranger = await bench.peer();
-      await stranger.ask(stranger.post(request("ping", { _meta: {} })));
+      await stranger.ask(stranger.post(request("ping", { _meta: { "mcp-xs/token": 0 } })));
       await overHttp(bench.sim, "count", { size: 2000 });
       // Until the peer and its record have lapsed.
       if (engine === "xs") baseline = await delay(3500).then(bench.sim.heap);
