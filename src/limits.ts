@@ -6,7 +6,7 @@ export interface Limits {
   readonly maxHeaderBytes: number;
   /** The most header lines, since each costs about 50 bytes beyond its text. */
   readonly maxHeaders: number;
-  /** The deepest nesting of JSON. The parser recurses on a native stack of 10 KB. */
+  /** The deepest nesting of JSON. The parser and the garbage collector recurse on a small native stack. */
   readonly maxDepth: number;
   /** The most JSON values in a message. A member's name counts as one, and an object or array as four. */
   readonly maxValues: number;

@@ -13,11 +13,12 @@ import { times } from "./support/wire";
 const STEPS = 300;
 
 async function mix(older: Client, modern: Client, seed: number, heapKb: number): Promise<void> {
-  const { maxBodyBytes, maxValues, maxTaskBytes } = limitsFor(heapKb * 1024);
+  const { maxBodyBytes, maxValues, maxTaskBytes, maxDepth } = limitsFor(heapKb * 1024);
   const numbers = fc.sample(fc.noBias(fc.nat()), { seed, numRuns: STEPS * 5 });
   const below = (limit: number) => numbers.pop()! % limit;
   const text = (bytes = (maxBodyBytes - 480) >> below(5)) => (below(2) ? "x".repeat(bytes) : "😀".repeat(bytes >> 2));
   const members = () => Object.fromEntries(times(Math.max(1, maxValues / 2 - 40) >> below(3), (at) => [`k${at}`, "v"]));
+  const deepest = JSON.parse('{"a":'.repeat(maxDepth - 3) + 1 + "}".repeat(maxDepth - 3));
   const pending: Pending[] = [];
   const tasks: string[] = [];
   const questions: string[] = [];
@@ -36,6 +37,9 @@ async function mix(older: Client, modern: Client, seed: number, heapKb: number):
     () => call(modern, "echo", { text: text() }),
     () => call(modern, "greet", { extra: members() }),
     () => call(modern, "greet", { text: text() }),
+    // The collector recurses through what a waiting call holds.
+    () => call(older, "greet", { extra: deepest }),
+    () => call(modern, "job", { ms: 300, extra: deepest }),
     () => call(modern, "roll_call", { n: 2 }, answers()),
     () => call(modern, "roll_call", { n: 2 }, { requestState }),
     () => start(modern, "subscriptions/listen", { notifications: { taskIds: tasks.slice(-3) } }),

@@ -34,7 +34,10 @@ describe("the XS host as a board", () => {
     assert.equal(await start("filterKeys").exited, 0);
   });
 
-  it("aborts on deep JSON", () => assertAborts("nest", /native stack overflow/));
+  it("aborts on deep JSON, as soon as a collection would not fit", () =>
+    assertAborts("nest", /native stack overflow.* to collect garbage/));
+  it("aborts on a collection that takes more than its share of the native stack, wherever it starts", () =>
+    assertAborts("collectDeepData", /native stack overflow/));
   it("aborts on wide JSON", () => assertAborts("widen", /memory full[^]*at JSON.parse/));
   it("aborts on deep recursion", () => assertAborts("recurse", /JavaScript stack overflow/));
   it("aborts on a write to a loaded generator", () => assertAborts("resumeLoadedGenerator", /write to flash/));

@@ -8,7 +8,7 @@ export interface Image {
   /** The SDK's own modules and the built-in objects are in these. The engine's C is not. */
   flash: { code: number; slots: number; texts: number; keys: number; total: number };
   /** What the machine reserves at boot. `aliases` has a pointer for each preloaded thing that can be written. */
-  ram: { heap: number; stack: number; aliases: number };
+  ram: { heap: number; stack: number; nativeStack: number; aliases: number };
 }
 
 const SLOT_BYTES = 16;
@@ -33,7 +33,7 @@ export function readImage(source: string): Image {
   const nameOf = (id: string): string => new RegExp(`\\.ID = ${id}, .*XS_KEY_X_KIND.*?"(.*?)"`).exec(source)?.[1] ?? id;
   const creation = /gxScripts,\s+\d+,\s+\{([^}]*)\}/.exec(source)![1].split(",").map(Number);
   const [chunkBytes, , slotCount, , stackCount] = creation;
-  const staticBytes = creation[11];
+  const [staticBytes, nativeStack] = creation.slice(11);
   const stack = stackCount * SLOT_BYTES;
   return {
     preloaded: all(/\.module = \{ NULL, (\d+) \}/g).map(nameOf),
@@ -42,6 +42,7 @@ export function readImage(source: string): Image {
     ram: {
       heap: staticBytes ? staticBytes - stack : chunkBytes + slotCount * SLOT_BYTES,
       stack,
+      nativeStack,
       aliases: defined("mxAliasCount") * POINTER_BYTES,
     },
   };

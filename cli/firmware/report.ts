@@ -11,7 +11,7 @@ export function describeLink({ image, warnings }: Linked, { memory, heapBytes }:
   return `  Flash: ${of(flash.total, memory?.flashBytes)} for JavaScript. The C of XS and the platform comes on top.
     ${bytes(flash.code)} byte code, ${bytes(flash.slots)} objects, ${bytes(flash.texts + flash.keys)} names and texts
   RAM:   ${of(heapBytes, ram.heap)} of the XS heap is the most that serving takes.
-    ${bytes(ram.stack)} of stack and ${bytes(ram.aliases)} of aliases lie beside the heap
+    ${bytes(ram.stack + ram.nativeStack)} of stacks and ${bytes(ram.aliases)} of aliases lie beside the heap
   ${preloaded.length} modules preloaded, ${stripped} built-in functions stripped, ${warnings.length} linker warnings`;
 }
 

@@ -40,6 +40,7 @@ describe("linking for the ESP32", () => {
       specifiers.filter((name) => !image.preloaded.includes(name)),
       [],
     );
+    assert.equal(image.ram.nativeStack, 16 * 1024);
     const linked = readFileSync(join(folder, "mc.xs.c"), "utf8");
     for (const kept of ["fx_Uint8Array_prototype_toBase64", "xs_textdecoder_decode", "xs_random_bytes", '"a=b c"']) {
       assert.ok(linked.includes(kept), kept);

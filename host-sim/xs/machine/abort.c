@@ -26,7 +26,7 @@ void abortWith(txMachine* the, const char* format, ...) {
 }
 
 void printException(txMachine* the, const char* context, bool withStack) {
-  the->stackLimit = NULL;
+  heapLiftStackLimit(the);
   fputs(context, stderr);
   mxTry(the) {
     fxBeginHost(the);

@@ -18,6 +18,11 @@
 
 enum { kSlotBytes = 16, kChunkHeaderBytes = 8, kWordBytes = 4, kWordScale = sizeof(void*) / kWordBytes };
 
+// The collector recurses on the native stack, on top of whatever allocated. A board overflows only if a deep collection
+// happens to start at a deep call, so here each has a share of its own, and an overflow shows on every run. With the 1 KB
+// that XS keeps free they make the `nativeStack` of boards/native/manifest.json. Frames grow with the size of a word.
+enum { kCallStackBytes = 10 * 1024 * kWordScale, kCollectorStackBytes = 5 * 1024 * kWordScale };
+
 // A chunk's cost on the chip is kept in the padding of its 64-bit header. A 32-bit build has the true size instead,
 // which makes it a check on the sums here.
 #if INTPTR_MAX == INT64_MAX
@@ -33,12 +38,16 @@ static struct {
   int64_t limit;
   int64_t peak;
   bool exactPeak;
+  char* callStackLimit;
 } heap = {.threshold = INT64_MAX, .limit = INT64_MAX};
 
 /** Collects, and counts what is left. Chunks move only if `compact`, because a slot's caller may point into one. */
 static void collect(txMachine* the, bool compact) {
   int64_t chunkBytes = 0;
+  char* stackLimit = the->stackLimit;
+  if (stackLimit) the->stackLimit = (char*)__builtin_frame_address(0) - kCollectorStackBytes;
   fxMark(the, fxMarkValue);
+  the->stackLimit = stackLimit;
   for (txBlock* block = the->firstBlock; block; block = block->nextBlock) {
     for (txChunk* chunk = (txChunk*)(block + 1); (txByte*)chunk < block->current; chunk = (txChunk*)chunk->temporary) {
       if (!(chunk->size & mxChunkFlag)) continue;
@@ -67,6 +76,10 @@ static void __attribute__((noinline)) makeRoom(txMachine* the, int64_t bytes, bo
 }
 
 static inline void charge(txMachine* the, int64_t bytes, bool compact) {
+  // Asking for the frame's address instead would give every allocation a frame.
+  if ((char*)__builtin_dwarf_cfa() < heap.callStackLimit) {
+    abortWith(the, "native stack overflow: calls or data are nested too deeply to collect garbage.");
+  }
   if (heap.used + bytes > heap.threshold) makeRoom(the, bytes, compact);
   heap.used += bytes;
 }
@@ -133,7 +146,13 @@ void heapLimit(txMachine* the, txSize bytes, bool exactPeak) {
   heap.used = 0;
   heap.threshold = heap.limit = bytes;
   heap.exactPeak = exactPeak;
+  heap.callStackLimit = (char*)__builtin_frame_address(0) - kCallStackBytes;
+  the->stackLimit = heap.callStackLimit - kCollectorStackBytes;
   notePeak(0);
+}
+
+void heapLiftStackLimit(txMachine* the) {
+  the->stackLimit = heap.callStackLimit = NULL;
 }
 
 void xs_heap_used(txMachine* the) {

@@ -15,8 +15,10 @@ txMachine* bootFromPreloaded(txMachine* loader, txSize heapBytes);
 
 /** Sets the room for slots and chunks in `creation` such that heapLimit() is always met first. */
 void heapReserve(txCreation* creation, txSize bytes);
-/** From now on, aborts when more than `bytes` are live beyond what is live now. */
+/** From now on, aborts when more than `bytes` are live beyond what is live now, or a board's native stack is used up. */
 void heapLimit(txMachine* the, txSize bytes, bool exactPeak);
+/** For the last words of a machine that has aborted. */
+void heapLiftStackLimit(txMachine* the);
 /** Collects, and prints one line of figures on standard error. */
 void heapReport(txMachine* the);
 

@@ -11,8 +11,6 @@ void loopRun(txMachine* the);
 void loopOnSignal(int number, void (*handler)(txMachine*));
 
 enum { kParent = 3 };
-// The ESP32's 10 KB, less the margin that XS keeps there. Frames grow with the size of a word.
-enum { kNativeStackBytes = 9 * 1024 * sizeof(void*) / 4 };
 
 static char* receiveText(FILE* parent) {
   char* text = NULL;
@@ -117,7 +115,6 @@ int main(void) {
 
   txMachine* the = bootFromPreloaded(loader, heapBytes);
   heapLimit(the, heapBytes, getenv("MCP_XS_EXACT_PEAK") != NULL);
-  the->stackLimit = (char*)__builtin_frame_address(0) - kNativeStackBytes;
   loopOnSignal(SIGUSR2, heapReport);
   run(the, start, settings);
   return 0;

@@ -15,8 +15,6 @@ void loopOnSignal(int number, void (*handler)(txMachine*));
 txPreparation* xsPreparationAndCreation(txCreation** creation);
 
 enum { kParent = 3, kSlotBytes = 16 };
-// The ESP32's 10 KB, less the margin that XS keeps there.
-enum { kNativeStackBytes = 9 * 1024 * sizeof(void*) / 4 };
 
 static char* receiveText(FILE* parent) {
   char* text = NULL;
@@ -106,7 +104,6 @@ int main(int argc, char** argv) {
     return 1;
   }
   heapLimit(the, heapBytes, getenv("MCP_XS_EXACT_PEAK") != NULL);
-  the->stackLimit = (char*)__builtin_frame_address(0) - kNativeStackBytes;
   loopOnSignal(SIGUSR2, slots ? reportWholeHeap : heapReport);
   callMain(the, settings, argv[1]);
   loopRun(the);
