@@ -15,6 +15,18 @@ export class LinkedTransport implements Transport {
     this.running = false;
   }
 
+  get trusted(): boolean | undefined {
+    return this.inner.trusted;
+  }
+
+  get secret(): string | undefined {
+    return this.inner.secret;
+  }
+
+  get connectionCount(): number | undefined {
+    return this.inner.connectionCount;
+  }
+
   open(server: Server): void {
     this.server = server;
   }

@@ -21,6 +21,8 @@ export interface NetworkUser {
 
 /** A way onto a network, such as `wifi` from "mcp-xs/wifi". */
 export interface Network {
+  /** Its password, for `guard` to redact. */
+  readonly secret?: string;
   /** Begins to join, and returns at once. `name` is the server's. */
   start(name: string, users: readonly NetworkUser[]): void;
 }
@@ -34,8 +36,7 @@ function isWired(transport: Transport): boolean {
   return transport.wired === true;
 }
 
-/** Whether its owner has left access to a broker's rules. */
-function isTrusted(transport: Transport & { trusted?: boolean }): boolean {
+function isTrusted(transport: Transport): boolean {
   return transport.trusted === true;
 }
 
@@ -53,7 +54,8 @@ function start(app: App, options: BoardOptions): RunningServer | undefined {
     if (wired.length + others.length === 0) return undefined;
   }
   const linked = network ? others.map((transport) => new LinkedTransport(transport)) : [];
-  const server = serve(app, { ...options, transports: [...wired, ...(network ? linked : others)] });
+  const secrets = [network?.secret, ...(options.secrets ?? [])];
+  const server = serve(app, { ...options, secrets, transports: [...wired, ...(network ? linked : others)] });
   if (wired.length > 0) report("serving MCP on the serial port");
   if (linked.length > 0) network!.start(server.name, linked);
   return server;

@@ -35,6 +35,7 @@ interface SimOptions extends MqttFlags {
   verbose?: boolean;
   name?: string;
   token?: string;
+  agent?: Record<string, string>;
 }
 
 const KB = 1024;
@@ -63,6 +64,11 @@ function parseHeap(text: string): number {
 function parseName(text: string): string {
   if (text.trim() === "") throw new InvalidArgumentError("Give a name that is not empty.");
   return text;
+}
+
+function addAgent(text: string, agents: Record<string, string> = {}): Record<string, string> {
+  const at = text.indexOf("=");
+  return { ...agents, [text.slice(0, at)]: text.slice(at + 1) };
 }
 
 export function isLoopback(address: string): boolean {
@@ -146,6 +152,7 @@ async function simulate(app: string | undefined, options: SimOptions, command: C
     heapBytes,
     name,
     token,
+    agentTokens: options.agent,
     verbose,
     mqtt,
   });
@@ -180,6 +187,7 @@ export function simCommand(): Command {
     .option("--trust-broker-access-rules", "ask for no token over MQTT")
     .option("--name <name>", "server name, in place of the app's", parseName)
     .option("--token <token>", "bearer token that clients must send (default beyond loopback: MCP_XS_TOKEN)")
+    .option("--agent <name=token>", "an agent's token, for an app with roles; can be repeated", addAgent)
     .option("--heap <size>", "heap beyond the loaded app, such as 64k (default: the board's)", parseHeap)
     .addOption(new Option("--engine <engine>", "JavaScript engine").choices(["xs", "node"]).default("xs"))
     .option("--verbose", "log each request")

@@ -1,4 +1,5 @@
 import { defineServer, tool } from "mcp-xs";
+import { metrics } from "mcp-xs/metrics";
 
 const echo = tool({
   name: "echo",
@@ -51,4 +52,9 @@ const time = tool({
   run: () => new Date().toISOString(),
 });
 
-export default defineServer({ name: "mcp-xs-demo", version: "1.0.0", tools: [echo, add, sleep, time] });
+export default defineServer({
+  name: "mcp-xs-demo",
+  version: "1.0.0",
+  tools: [echo, add, sleep, time],
+  extensions: [metrics],
+});

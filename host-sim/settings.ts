@@ -9,5 +9,6 @@ export interface Settings {
   verbose: boolean;
   name?: string;
   token?: string;
+  agentTokens?: Record<string, string>;
   mqtt?: MqttOptions;
 }

@@ -8,9 +8,10 @@ type App = Parameters<typeof serve>[0];
 type Routes = NonNullable<Parameters<typeof http>[0]>["routes"];
 type Transport = ReturnType<typeof http> | ReturnType<typeof stdio>;
 
-function start(app: App, transports: Transport[], { token, name, heapBytes, verbose }: Settings): void {
+function start(app: App, transports: Transport[], settings: Settings): void {
+  const { token, agentTokens, name, heapBytes, verbose } = settings;
   if (!Array.isArray(app?.extensions)) throw new Error("the app's default export must be made by defineServer({ … })");
-  serve(app, { transports, token, name, heapBytes, log: verbose ? console.error : undefined });
+  serve(app, { transports, token, agentTokens, name, heapBytes, log: verbose ? console.error : undefined });
 }
 
 function announce(address: string, port: number, needsToken: boolean): void {

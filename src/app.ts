@@ -3,6 +3,7 @@ import { checkDefinition, type Icon } from "./definition";
 import type { Extension, Method } from "./extension";
 import { deepFreeze } from "./freeze";
 import { toJson } from "./json/writer";
+import { joinLayers, type Hooks } from "./layers";
 import { LIFECYCLE } from "./lifecycle";
 import { DEFAULT_LIMITS, type Limits } from "./limits";
 import { checkCacheHints, type CacheHints } from "./list";
@@ -48,7 +49,7 @@ interface Identity {
 }
 
 /** What a device offers. It never changes, so it can stay in flash. */
-export interface App extends Identity, CacheHints {
+export interface App extends Identity, CacheHints, Hooks {
   readonly name: string;
   readonly implementation: Implementation;
   readonly instructions: string | undefined;
@@ -62,7 +63,6 @@ export interface App extends Identity, CacheHints {
   readonly allowedOrigins: readonly string[];
   readonly limits: Partial<Limits> | undefined;
   readonly extensions: readonly Extension[];
-  readonly inspectors: readonly NonNullable<Extension["inspect"]>[] | undefined;
   readonly Changes: Extension["Changes"];
 }
 
@@ -80,13 +80,12 @@ export function defineServer(definition: ServerDefinition): App {
   const features = all.flatMap(featuresOf);
   all.forEach((entry, at) => entry.checkAmong?.(all.slice(0, at), all));
   // Later ones replace the methods of earlier ones.
-  const extensions = [
-    ...new Set<Extension>([LIFECYCLE, ...features, ...(definition.extensions ?? []), { methods, start }]),
-  ];
-  const inspectors = extensions.flatMap((extension) => extension.inspect ?? []);
+  const listed = (definition.extensions ?? []).flatMap(withNeeds);
+  const extensions = [...new Set<Extension>([LIFECYCLE, ...features, ...listed, { methods, start }])];
   const implementation = { name, version, title, description, websiteUrl, icons };
-  return deepFreeze({
+  const app: App = deepFreeze({
     ...registriesOf(extensions),
+    ...joinLayers(extensions),
     ...describeServer(implementation),
     name,
     implementation,
@@ -100,9 +99,10 @@ export function defineServer(definition: ServerDefinition): App {
     ttlMs: definition.ttlMs,
     cacheScope: definition.cacheScope,
     extensions,
-    inspectors: inspectors.length ? inspectors : undefined,
     Changes: extensions.find((extension) => extension.Changes)?.Changes,
   });
+  for (const extension of extensions) extension.check?.(app, all);
+  return app;
 }
 
 export function describeServer(implementation: Implementation): Identity {
@@ -123,6 +123,11 @@ function checkServer(definition: ServerDefinition): void {
 function featuresOf(entry: Entry): Extension[] {
   if (entry?.kind) return entry.extension ? [entry.kind.extension, entry.extension] : [entry.kind.extension];
   throw new Error("defineServer: make each tool, resource and prompt with tool(), resource() or prompt()");
+}
+
+function withNeeds(extension: Extension): Extension[] {
+  if (typeof extension === "object") return [...(extension.needs ?? []), extension];
+  throw new Error("defineServer: an extension that takes options has to be called, as in `extensions: [audit()]`");
 }
 
 function registriesOf(extensions: readonly Extension[]): Pick<App, "modern" | "legacy" | "notifications"> {

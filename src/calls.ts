@@ -1,5 +1,6 @@
 import type { Channel } from "./channel";
 import { busy, RpcError, TIMED_OUT } from "./errors";
+import type { Gate } from "./layers";
 import { CALL_BYTES } from "./limits";
 import type { Request, Result } from "./request";
 import type { Server, Service } from "./server";
@@ -22,7 +23,7 @@ function bytesOf(request: Request, ownBytes = CALL_BYTES): number {
  * The requests whose handlers have not finished. A cancelled one stays until its handler settles or its time is up,
  * because a handler that ignores cancellation still holds memory.
  */
-export class Calls implements Service {
+export class Calls implements Service, Gate {
   declare readonly list: Request[];
   declare private readonly server: Server;
 
@@ -44,6 +45,7 @@ export class Calls implements Service {
     const { maxCalls, readBytes } = this.server.limits;
     const small = request.end - request.start <= readBytes && this.list.length < maxCalls + (maxCalls >> 2) + 1;
     if (small && !this.list.some((call) => call.target === request.target)) return;
+    request.rejected = true;
     throw busy(`${this.list.length} calls are in progress (maxCalls, maxCallBytes)`);
   }
 
@@ -72,6 +74,7 @@ export class Calls implements Service {
   /** Keeps a request until it is removed or its allowed time is up. One that waits for no promise is smaller. */
   add(request: Request, ownBytes = CALL_BYTES >> 2): void {
     request.shrink();
+    request.keptCaller = request.channel.caller;
     request.heldBytes = bytesOf(request, ownBytes);
     this.list.push(request);
     this.server.hold(request.heldBytes);
@@ -113,7 +116,7 @@ export class Calls implements Service {
   }
 
   hangUp(channel: Channel): void {
-    for (const call of [...this.list]) if (call.channel.root === channel) call.cancel();
+    for (const call of [...this.list]) if (call.channel.root === channel && !call.lasting) call.cancel();
   }
 
   endSession(session: string): void {

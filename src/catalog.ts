@@ -32,9 +32,23 @@ export interface Kind {
   readonly extension: Extension;
 }
 
+/** A request, a channel or a listener. */
+export interface Asker {
+  readonly caller: string | undefined;
+}
+
+/** The entries that are served. With an `asker`, it has only those that this caller may see. */
 export interface Catalog {
-  find(list: string, key: string): Entry | undefined;
-  entries(list: string): Iterable<Entry>;
+  find(list: string, key: string, asker?: Asker): Entry | undefined;
+  entries(list: string, asker?: Asker): Iterable<Entry>;
+  /** Set if callers see different entries. */
+  readonly views?: Views;
+}
+
+export interface Views {
+  /** All the entries. */
+  whole: Catalog;
+  shows(entry: Entry, asker: Asker): boolean;
 }
 
 /** The entries that an app declares. */

@@ -1,6 +1,6 @@
 import { describe, toRpcError, type RpcError } from "./errors";
 import { weigh } from "./json/weigh";
-import { JsonWriter, RawJson } from "./json/writer";
+import { RawJson, type JsonWriter } from "./json/writer";
 import { STREAM_BYTES } from "./limits";
 import type { Request } from "./request";
 import type { Server } from "./server";
@@ -75,6 +75,9 @@ export abstract class Channel {
     return false;
   }
 
+  /** Where the peer is, as far as the transport can tell. It is no credential. */
+  address?(): string | undefined;
+
   /** Sets `caller` from a parsed message, on a transport that has no header for a credential. Throws to refuse it. */
   identify?(message: Request, text: string): void;
 
@@ -100,7 +103,7 @@ export abstract class Channel {
 
   /** Sends a value as JSON. Throws, with nothing sent, if its first piece cannot be written. */
   postValue(value: unknown, status: number, topic?: unknown): void {
-    const writer = new JsonWriter(value, this.server.limits.pieceChars);
+    const writer = this.server.writerOf(value);
     const text = writer.next();
     return this.post(text, status, writer.done ? undefined : writer, topic);
   }
@@ -110,7 +113,7 @@ export abstract class Channel {
     if (this.replyOnly) return;
     const { heldBytes, limits } = this.server;
     if (this.root.blocked && topic === undefined && heldBytes > limits.maxHeldBytes >> 1) return;
-    const writer = new JsonWriter({ jsonrpc: "2.0", method, params }, limits.pieceChars);
+    const writer = this.server.writerOf({ jsonrpc: "2.0", method, params });
     const text = writer.next(true);
     if (writer.done) return this.post(text, EVENT, undefined, topic);
     // This may run deep within a handler, so the rest is written from a job of its own.

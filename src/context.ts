@@ -3,6 +3,8 @@ import type { RunningServer } from "./serve";
 /** What a handler knows of the call that it serves. */
 export interface Context {
   readonly server: RunningServer;
+  /** Who the credential says is asking: "owner", an agent's name, "local" on a cable, "broker" or "anonymous". */
+  readonly caller: string;
   /** The MCP revision that the client speaks, such as "2026-07-28". */
   readonly protocolVersion: string;
   /** True once the client has cancelled or gone, or the time is up. Nobody will see the result. */

@@ -1,7 +1,7 @@
 // JSON-RPC: from a message's bytes to its handler.
 import { openBatch, type Batch } from "./batch";
 import type { Channel } from "./channel";
-import { describe, invalidParams, invalidRequest, METHOD_NOT_FOUND, quote, RpcError, toRpcError } from "./errors";
+import { invalidParams, invalidRequest, methodNotFound, toRpcError } from "./errors";
 import { locate } from "./json/locate";
 import { isFields, type Fields } from "./message";
 import { channelVersion, negotiate } from "./negotiation";
@@ -80,11 +80,9 @@ function run(request: Request): void {
   const app = request.server.app;
   const modern = (request.protocolVersion = negotiate(request.channel, method, request.params)) === MODERN;
   const handle = (modern ? app.modern : app.legacy).get(method);
-  if (handle === undefined) {
-    // Older clients give up on any status but 200.
-    throw new RpcError(METHOD_NOT_FOUND, `Method not found: ${quote(method)}`, undefined, modern ? 404 : 200);
-  }
-  if (app.inspectors !== undefined) for (const inspect of app.inspectors) inspect(request);
+  if (handle === undefined) throw methodNotFound(method, modern);
+  const inspect = app.inspect;
+  if (inspect !== undefined && inspect(request) === true) return;
   const outcome = handle(request);
   if (typeof outcome === "string") return request.reply(outcome);
   if (outcome instanceof Promise) request.server.pendingCalls().track(request, outcome);
@@ -102,12 +100,14 @@ function accept(message: Request, kind: number): void {
   try {
     if (kind === RESPONSE) server.onResponse?.(message);
     else {
-      const outcome = server.app.notifications.get(message.method)?.(message);
+      const { notifications, inspect } = server.app;
+      const handle = notifications.get(message.method);
+      const outcome = handle === undefined || inspect?.(message) === true ? undefined : handle(message);
       if (outcome instanceof Promise) server.pendingCalls().track(message, outcome);
     }
-    message.record("accepted");
+    server.onEnded?.(message, undefined);
   } catch (thrown) {
-    message.record(`threw ${quote(describe(thrown))}`);
+    server.onEnded?.(message, toRpcError(thrown));
   }
   channel.post("", ACCEPTED);
 }

@@ -9,6 +9,7 @@ export const UNSUPPORTED_VERSION = -32022;
 
 // MCP wants new codes outside -32768 to -32000. Ours are 1000 plus the HTTP status that means the same.
 export const OWN_CODES = 1000;
+export const ALREADY_RAN = 1409;
 export const BUSY = 1503;
 export const TIMED_OUT = 1504;
 
@@ -39,6 +40,11 @@ export function invalidParams(reason: string, status = 200): RpcError {
   return new RpcError(INVALID_PARAMS, `Invalid params: ${reason}`, undefined, status);
 }
 
+export function methodNotFound(method: string, modern: boolean): RpcError {
+  // Older clients give up on any status but 200.
+  return new RpcError(METHOD_NOT_FOUND, `Method not found: ${quote(method)}`, undefined, modern ? 404 : 200);
+}
+
 export function tooLarge(maxBodyBytes: number): RpcError {
   return invalidRequest(`the message is over ${maxBodyBytes} bytes (maxBodyBytes)`, 413);
 }
@@ -47,8 +53,18 @@ export function busy(reason: string): RpcError {
   return new RpcError(BUSY, `Busy: ${reason}. Try again shortly.`, undefined, 503);
 }
 
+export function alreadyRan(status = 200): RpcError {
+  return new RpcError(ALREADY_RAN, "The call already ran, and its reply was not kept", undefined, status);
+}
+
 export function outOfRoom(): RpcError {
   return busy("other requests hold the device's memory (maxHeldBytes)");
+}
+
+/** A refusal that says when to try again. */
+export function tryLater(code: number, reason: string, ms: number, status?: number): RpcError {
+  const retryAfterMs = Math.max(1, Math.ceil(ms));
+  return new RpcError(code, `${reason}. Try again in ${retryAfterMs} ms.`, { retryAfterMs }, status);
 }
 
 export function missingCapability(requiredCapabilities: object): RpcError {

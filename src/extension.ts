@@ -1,9 +1,11 @@
-import type { Entry } from "./catalog";
+import type { App } from "./app";
+import type { Asker, Catalog, Entry } from "./catalog";
 import type { Channel } from "./channel";
+import type { Layer } from "./layers";
 import type { Fields } from "./message";
 import type { Request, Result } from "./request";
-import type { RunningServer } from "./serve";
-import type { Service, ServiceClass } from "./server";
+import type { RunningServer, ServeOptions } from "./serve";
+import type { Server, Service, ServiceClass } from "./server";
 
 /** An entry of the handler registry. A name that starts with "notifications/" is that of a notification. */
 export interface Method {
@@ -15,7 +17,7 @@ export interface Method {
 }
 
 /** A set of methods and what advertises them. The built-in features are extensions too. */
-export interface Extension {
+export interface Extension extends Layer {
   /** An id such as "com.example/pump", to be advertised under `capabilities.extensions` with `settings`. */
   readonly id?: string;
   readonly settings?: Fields;
@@ -26,10 +28,16 @@ export interface Extension {
   readonly capabilities?: Readonly<Record<string, Fields>>;
   /** What to add to capabilities that something else advertises. */
   readonly refinements?: Readonly<Record<string, Fields>>;
+  /** Other extensions that it brings with it. */
+  readonly needs?: readonly Extension[];
+  /** The agents for which `serve` may be given tokens. */
+  readonly agents?: readonly string[];
+  /** Runs at build time, and throws if the extension does not fit the app, with these entries and its `later` ones. */
+  check?(app: App, entries: readonly Entry[]): void;
+  /** Runs before any transport opens. */
+  prepare?(server: Server, options: ServeOptions): void;
   /** Runs when the server starts. */
   start?(server: RunningServer): void;
-  /** Sees each request before its handler does, and may throw to refuse it. */
-  inspect?(request: Request): void;
   /** Adds a list of subjects, under `field`, to the filter of `subscriptions/listen`. */
   readonly subscription?: {
     readonly field: string;
@@ -37,6 +45,8 @@ export interface Extension {
     /** The subjects that the client may hear of. */
     accept(request: Request, subjects: readonly string[]): readonly string[];
   };
+  /** Whether a caller can read a URI, from the extension that serves resources. */
+  findResource?(catalog: Catalog, uri: string, asker: Asker): object | undefined;
   /** The service behind `server.add`, `remove` and `resourceUpdated`. */
   readonly Changes?: ServiceClass<ChangeService>;
 }

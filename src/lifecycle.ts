@@ -33,20 +33,17 @@ function cancel(notification: Request): undefined {
   const { server, channel, session } = notification;
   const id = notification.identifier("params", "requestId");
   const calls = (server.calls?.list ?? []).filter((request) => {
-    if (request.id !== id || request.ended) return false;
+    if (request.id !== id || request.ended || request.caller !== channel.caller) return false;
     const { client } = request.channel.root;
     if (client !== undefined || channel.root.client !== undefined) return client === channel.root.client;
     // Ids are unique only within one client. Over HTTP a 2026 client cancels by closing, and has no session.
-    return request.channel.root === channel.root || (!channel.shared && isSameClient(request, channel.caller, session));
+    return request.channel.root === channel.root || (!channel.shared && isOfSession(request, session));
   });
   if (calls.length === 1) calls[0].cancel();
 }
 
-function isSameClient(request: Request, caller: string | undefined, session: string | undefined): boolean {
-  const { channel } = request;
-  return (
-    !channel.shared && request.protocolVersion !== MODERN && channel.caller === caller && request.session === session
-  );
+function isOfSession(request: Request, session: string | undefined): boolean {
+  return !request.channel.shared && request.protocolVersion !== MODERN && request.session === session;
 }
 
 function ping(): Fields {

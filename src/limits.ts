@@ -32,6 +32,10 @@ export interface Limits {
   readonly maxTasks: number;
   /** What the results of finished tasks may hold together. */
   readonly maxTaskBytes: number;
+  /** What the record of idempotency keys may take, and that of used capabilities. Agents have equal shares. */
+  readonly maxRecordBytes: number;
+  /** What results that are kept for retries and in the cache may hold, and those behind links. */
+  readonly maxKeptBytes: number;
   /** A list longer than this is cut into pages. Some clients read only the first, so by default none is. */
   readonly maxPageBytes: number;
   /** How much is taken from a socket at a time. */
@@ -89,6 +93,8 @@ export function limitsFor(wholeHeapBytes: number): Limits {
     maxSubscriptionBytes: heapBytes >> 4,
     maxTasks: Math.max(2, heapBytes >> 12),
     maxTaskBytes: heapBytes >> 3,
+    maxRecordBytes: heapBytes >> 4,
+    maxKeptBytes: heapBytes >> 3,
     maxPageBytes: Infinity,
     readBytes: Math.max(640, heapBytes >> 6),
     pieceChars: Math.max(64, heapBytes >> 7),

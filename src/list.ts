@@ -21,7 +21,8 @@ const NAMES = fieldNames("cursor");
 export function withCacheHints(request: Request, result: Fields, hints: CacheHints): Fields {
   if (request.protocolVersion === MODERN) {
     result.ttlMs ??= hints.ttlMs ?? 0;
-    result.cacheScope ??= hints.cacheScope ?? "private";
+    // A shared cache would show one caller's view to another.
+    result.cacheScope = request.server.catalog.views ? "private" : (result.cacheScope ?? hints.cacheScope ?? "private");
   }
   return result;
 }
@@ -37,22 +38,30 @@ export function checkCacheHints({ ttlMs = 0, cacheScope = "private" }: CacheHint
 export function listResult(request: Request, list: string): Fields {
   const { catalog, limits, app } = request.server;
   const cursor = request.fields(NAMES).cursor ?? undefined;
-  if (cursor !== undefined && (typeof cursor !== "string" || catalog.find(list, cursor) === undefined)) {
+  if (cursor !== undefined && (typeof cursor !== "string" || catalog.find(list, cursor, request) === undefined)) {
     throw invalidParams("the cursor is not one of this list's. List again without it.");
   }
+  const { present } = request;
+  const modern = request.protocolVersion === MODERN;
+  const listingOf = (entry: Entry): string | undefined => {
+    const listing = modern ? entry.listing : (entry.legacyListing ?? entry.listing);
+    return present === undefined ? listing : present(entry, listing);
+  };
   let nextCursor: string | undefined;
   const pageBytes = Math.min(limits.maxPageBytes, request.channel.root.pageBytes ?? Infinity);
   if (pageBytes < Infinity) {
     let bytes = 0;
-    for (const entry of page(catalog.entries(list), cursor, undefined)) {
+    for (const entry of page(catalog.entries(list, request), cursor, undefined)) {
       const first = bytes === 0;
-      bytes += encodeText(entry.listing).byteLength + 1;
+      const listing = listingOf(entry);
+      if (listing === undefined) continue;
+      bytes += encodeText(listing).byteLength + 1;
       if (first || bytes <= pageBytes) continue;
       nextCursor = entry.key;
       break;
     }
   }
-  const items = listings(page(catalog.entries(list), cursor, nextCursor), request.protocolVersion === MODERN);
+  const items = listings(page(catalog.entries(list, request), cursor, nextCursor), listingOf);
   return withCacheHints(request, { [list]: new LazyArray(items), nextCursor }, app);
 }
 
@@ -64,8 +73,11 @@ function* page(entries: Iterable<Entry>, from: string | undefined, until: string
   }
 }
 
-function* listings(entries: Iterable<Entry>, modern: boolean): Generator<RawJson> {
-  for (const entry of entries) yield new RawJson(modern ? entry.listing : (entry.legacyListing ?? entry.listing));
+function* listings(entries: Iterable<Entry>, listingOf: (entry: Entry) => string | undefined): Generator<RawJson> {
+  for (const entry of entries) {
+    const listing = listingOf(entry);
+    if (listing !== undefined) yield new RawJson(listing);
+  }
 }
 
 freezeGenerators(page, listings);

@@ -47,6 +47,7 @@ function runMethod(own: OwnMethod, request: Request): Result | undefined {
   try {
     params = readValue(schema, params);
   } catch (violation) {
+    request.rejected = true;
     throw invalidParams(describe(violation));
   }
   const outcome = own.run(params as never, request);

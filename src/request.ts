@@ -2,9 +2,11 @@ import Time from "time";
 import Timer from "timer";
 import type { Channel } from "./channel";
 import type { Context } from "./context";
-import { describe, quote, toRpcError, type RpcError } from "./errors";
+import { describe, toRpcError, type RpcError } from "./errors";
+import type { Entry } from "./catalog";
 import { RawJson } from "./json/writer";
 import { Message, usualJson, type Fields } from "./message";
+import { logLine, quoteThrown } from "./request-log";
 import { sessionDeclares } from "./session";
 import { CAPABILITIES_KEY, MODERN, SERVER_INFO_KEY } from "./versions";
 
@@ -40,6 +42,20 @@ export class Request extends Message implements Context {
   declare session: string | undefined;
   /** The tool, prompt, resource or method that it runs. */
   declare target: { readonly key: string; readonly timeoutMs?: number } | undefined;
+  /** Set if the target's code did not run after all. */
+  declare rejected: boolean | undefined;
+  /** Set if it runs on when its client's connection is lost. */
+  declare lasting: boolean | undefined;
+  /** Who sent it, if it is not answered at once. The channel may serve another caller before it ends. */
+  declare keptCaller: string | undefined;
+  /** The call that goes on as a task, if this is only the exchange that began it. */
+  declare standsFor: Request | undefined;
+  /** The tool or resource that it asked for, if a layer has answered in its place. */
+  declare answeredFor: string | undefined;
+  /** More members for the `_meta` of a result that is text, as JSON. */
+  declare moreMeta: string | undefined;
+  /** Rewrites an entry of the list that it asks for, or leaves it out. */
+  declare present: ((entry: Entry, listing: string) => string | undefined) | undefined;
   /** Set once the exchange has ended, with or without a reply. */
   declare ended: boolean;
   /** The time that its handler has, and when that began. */
@@ -70,16 +86,20 @@ export class Request extends Message implements Context {
     return this.stopped === true;
   }
 
+  get caller(): string {
+    return this.keptCaller ?? this.channel.caller!;
+  }
+
   clientDeclares(...path: string[]): boolean {
     if (this.protocolVersion !== MODERN) return sessionDeclares(this.session, path.join("."));
     return this.has("params", "_meta", CAPABILITIES_KEY, ...path);
   }
 
-  /** Call before an app's handler runs. Throws if there would be no room for it to go on after it returns. */
+  /** Call before an app's handler runs. Throws if a layer refuses, or there would be no room for it to go on. */
   begin(target: Request["target"]): void {
     this.target = target;
+    this.server.gate?.admit(this);
     this.text = this.params = this.names = undefined;
-    this.server.calls?.admit(this);
   }
 
   /** Gives the handler this much time from now. */
@@ -92,26 +112,33 @@ export class Request extends Message implements Context {
   reply(result: Result): void {
     if (this.ended) return;
     const server = this.server;
-    const id = this.id;
     const modern = this.protocolVersion === MODERN;
+    let end = modern ? server.resultEnd : "}}";
+    if (server.shape !== undefined) {
+      try {
+        result = server.shape(this, result);
+      } catch (thrown) {
+        return this.fail(thrown);
+      }
+      if (this.moreMeta) end = `${modern ? `${end.slice(0, -3)},` : ',"_meta":{'}${this.moreMeta}}}}`;
+    }
+    let failure: "tool error" | undefined;
     if (typeof result === "string") {
-      this.channel.post(
-        '{"jsonrpc":"2.0","id":'.concat(id!, ',"result":{', result, modern ? server.resultEnd : "}}"),
-        200,
-      );
+      this.channel.post('{"jsonrpc":"2.0","id":'.concat(this.id!, ',"result":{', result, end), 200);
     } else {
+      if (result.isError === true) failure = "tool error";
       try {
         if (modern) {
           const _meta = { [SERVER_INFO_KEY]: new RawJson(server.info), ...(result._meta as Fields) };
           result = { resultType: "complete", ...result, _meta };
         }
-        this.channel.postValue({ jsonrpc: "2.0", id: new RawJson(id!), result }, 200);
+        this.channel.postValue({ jsonrpc: "2.0", id: new RawJson(this.id!), result }, 200);
       } catch (thrown) {
         return this.fail(thrown);
       }
     }
     this.ended = true;
-    if (server.log !== undefined) this.record("ok");
+    return server.onEnded?.(this, failure);
   }
 
   fail(thrown: unknown): void {
@@ -125,7 +152,7 @@ export class Request extends Message implements Context {
       this.channel.refuse((error = toRpcError(describe(unwritable))), id);
     }
     this.ended = true;
-    this.record(`error ${error.code} ${quote(error.message)}`);
+    return this.server.onEnded?.(this, error);
   }
 
   /** Tells the handler to stop. The client gets `error`, or else no reply. */
@@ -135,7 +162,7 @@ export class Request extends Message implements Context {
     else {
       this.ended = true;
       this.channel.post("", 200);
-      this.record("cancelled");
+      this.server.onEnded?.(this, "cancelled");
     }
     this.stop();
   }
@@ -183,19 +210,12 @@ export class Request extends Message implements Context {
     return slept;
   }
 
-  /** Logs the outcome, when the server has a log. Arguments and results stay out of it. */
-  record(outcome: string): void {
-    const { method, target, id } = this;
-    const what = method === undefined ? "message" : quote(method).slice(1, -1);
-    this.server.log?.(`${what}${target ? ` ${target.key}` : ""}${id ? ` (id ${id})` : ""}: ${outcome}`);
-  }
-
   private runListener(listener: () => unknown): void {
     try {
       const outcome = listener();
       if (outcome instanceof Promise) handled(outcome);
     } catch (thrown) {
-      this.record(`a cancel listener threw ${quote(describe(thrown))}`);
+      logLine(this, `a cancel listener threw ${quoteThrown(this.server, thrown)}`);
     }
   }
 }

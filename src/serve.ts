@@ -1,14 +1,18 @@
 import type { App } from "./app";
 import type { Entry } from "./catalog";
-import { encodeText } from "./engine";
 import type { Limits } from "./limits";
 import { Server } from "./server";
+import { checkTokens } from "./token";
 import type { Transport } from "./transport";
 
 export interface ServeOptions {
   readonly transports: readonly Transport[];
   /** The bearer token that clients must present. A transport that others can reach does not open without one. */
   readonly token?: string;
+  /** The tokens of the agents that the app's `roles` name. They need a `token`, which is the owner's. */
+  readonly agentTokens?: Readonly<Record<string, string>>;
+  /** What `guard` redacts, besides the tokens and the passwords of the transports. */
+  readonly secrets?: readonly (string | undefined)[];
   /** Serves anyone who can reach the device, with no token. */
   readonly allowAnyoneWithoutToken?: boolean;
   /** Takes the place of the app's name, so that many devices can run one app. */
@@ -40,12 +44,10 @@ export interface RunningServer {
  * @example serve(app, { transports: [http({ port: 80 })], token: config.token });
  */
 export function serve(app: App, options: ServeOptions): RunningServer {
-  const { token } = options;
-  if (token !== undefined && (typeof token !== "string" || !new Uint8Array(encodeText(token)).every(isVisibleAscii))) {
-    throw new TypeError("The token must be a string of ASCII letters, digits and punctuation, without spaces");
-  }
+  checkTokens(app, options);
   const server = new Server(app, options);
   try {
+    for (const extension of app.extensions) extension.prepare?.(server, options);
     for (const transport of options.transports) transport.open(server);
     for (const extension of app.extensions) extension.start?.(server);
   } catch (thrown) {
@@ -53,8 +55,4 @@ export function serve(app: App, options: ServeOptions): RunningServer {
     throw thrown;
   }
   return server;
-}
-
-function isVisibleAscii(byte: number): boolean {
-  return byte > 0x20 && byte < 0x7f;
 }

@@ -5,11 +5,14 @@ import { Calls } from "./calls";
 import type { Catalog, Entry } from "./catalog";
 import type { Channel } from "./channel";
 import type { ChangeService } from "./extension";
+import { JsonWriter } from "./json/writer";
+import { inTurn, type Gate, type Hooks } from "./layers";
 import { DEFAULT_HEAP_BYTES, DEFAULT_LIMITS, limitsFor, type Limits } from "./limits";
 import type { Request } from "./request";
+import { logEnding } from "./request-log";
 import type { RunningServer, ServeOptions } from "./serve";
 import type { Sessions } from "./session";
-import { matchesToken } from "./token";
+import { matchesToken, OWNER } from "./token";
 import { elapsed, type Transport } from "./transport";
 
 /** A feature's state on one server. It is made on first use, so a feature that is idle costs no RAM. */
@@ -18,9 +21,17 @@ export interface Service {
   poll?(now: number): number;
   /** Someone waits for memory: free what is kept only for convenience. */
   shed?(): void;
+  /** An entry has been added or removed, or a resource has changed. */
+  changed?(): void;
   hangUp?(channel: Channel): void;
   endSession?(session: string): void;
   close?(): void;
+}
+
+/** Keeps secrets from leaving. */
+export interface Guard {
+  redact(text: string): string;
+  writerOf(value: unknown): JsonWriter;
 }
 
 export type ServiceClass<S extends Service> = new (server: Server) => S;
@@ -34,7 +45,15 @@ export class Server implements RunningServer {
   declare readonly info: string;
   /** The JSON that ends a reply in the 2026 revision. */
   declare readonly resultEnd: string;
-  declare readonly log: ((line: string) => void) | undefined;
+  declare log: ((line: string) => void) | undefined;
+  declare gate: Gate | undefined;
+  declare readonly shape: Hooks["shape"];
+  declare readonly onEnded: Hooks["ended"];
+  declare guard: Guard | undefined;
+  /** Takes the place of comparing with the one token. */
+  declare agents: { callerOf(token: string): string | undefined } | undefined;
+  /** Hears of each token that is presented, and may throw to refuse it. */
+  declare logins: { screen(caller: string | undefined, channel: Channel): void } | undefined;
   declare readonly transports: readonly Transport[];
   declare catalog: Catalog;
   /** The names to keep when parsing. Clients repeat themselves, so they are those that the last request needed. */
@@ -56,12 +75,13 @@ export class Server implements RunningServer {
   declare private due: number;
 
   constructor(app: App, options: ServeOptions) {
-    const { heapBytes = DEFAULT_HEAP_BYTES, limits, name = app.name } = options;
+    const { heapBytes = DEFAULT_HEAP_BYTES, limits, name = app.name, log } = options;
     const usual = heapBytes === DEFAULT_HEAP_BYTES ? DEFAULT_LIMITS : limitsFor(heapBytes);
     const identity = name === app.name ? app : describeServer({ ...app.implementation, name });
     this.heldBytes = 0;
-    this.calls = undefined;
-    this.log = options.log;
+    this.gate = app.gate;
+    this.shape = app.shape;
+    this.onEnded = log && app.ended ? inTurn(logEnding, app.ended) : log ? logEnding : app.ended;
     this.limits = limits || app.limits ? { ...usual, ...app.limits, ...limits } : usual;
     this.app = app;
     this.catalog = app.catalog;
@@ -70,14 +90,24 @@ export class Server implements RunningServer {
     this.info = identity.info;
     this.name = name;
     this.transports = options.transports;
+    if (log) this.log = log;
     if (options.token) this.token = options.token;
     else if (options.allowAnyoneWithoutToken !== true) this.localOnly = true;
   }
 
-  /** The caller that a credential stands for, or undefined if it is refused. */
-  authenticate(presented: string | undefined): string | undefined {
+  /** The caller that a credential stands for, or undefined if it is wrong. Throws while logins are slowed down. */
+  authenticate(presented: string | undefined, channel: Channel): string | undefined {
     if (this.token === undefined) return "anonymous";
-    return presented !== undefined && matchesToken(presented, this.token) ? "owner" : undefined;
+    if (presented === undefined) return undefined;
+    const agents = this.agents;
+    const caller = agents ? agents.callerOf(presented) : matchesToken(presented, this.token) ? OWNER : undefined;
+    this.logins?.screen(caller, channel);
+    return caller;
+  }
+
+  /** What writes a message that is not yet text. */
+  writerOf(value: unknown): JsonWriter {
+    return this.guard?.writerOf(value) ?? new JsonWriter(value, this.limits.pieceChars);
   }
 
   /** The connections that are left for clients. */
@@ -109,7 +139,7 @@ export class Server implements RunningServer {
   }
 
   pendingCalls(): Calls {
-    return (this.calls ??= this.service(Calls));
+    return (this.calls ??= this.startCalls());
   }
 
   /** A service, if it has been used. */
@@ -132,6 +162,10 @@ export class Server implements RunningServer {
 
   hangUp(channel: Channel): void {
     if (this.services) for (const service of this.services) service.hangUp?.(channel);
+  }
+
+  noteChange(): void {
+    for (let at = this.services?.length ?? 0; at-- > 0;) this.services![at].changed?.();
   }
 
   endSession(session: string): void {
@@ -166,6 +200,12 @@ export class Server implements RunningServer {
     this.services = this.calls = undefined;
     Timer.clear(this.timer);
     this.timer = undefined;
+  }
+
+  private startCalls(): Calls {
+    const calls = this.service(Calls);
+    this.gate ??= calls;
+    return calls;
   }
 
   private shed(): void {

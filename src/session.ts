@@ -51,11 +51,11 @@ export class Sessions {
   }
 
   end(session: string): void {
-    this.ended = `${session} ${this.ended}`.slice(0, (SESSION_LENGTH + 1) * REMEMBERED_ENDINGS);
+    this.ended = `${session}\n${this.ended.split("\n", REMEMBERED_ENDINGS - 1).join("\n")}\n`;
   }
 
   hasEnded(session: string): boolean {
-    return this.ended.includes(session);
+    return this.ended.includes(`${session}\n`);
   }
 
   isOfThisBoot(session: string): boolean {
@@ -63,9 +63,21 @@ export class Sessions {
   }
 }
 
-/** An id as a peer sent it, if it can be one of ours. Any other is ignored, so that no client is locked out. */
-export function asSession(id: string | undefined): string | undefined {
-  return id?.length === SESSION_LENGTH ? id : undefined;
+/**
+ * The session that a caller means by an id. Another caller who sends the same id has a session of its own.
+ * An id that cannot be one of ours is ignored, so that no client is locked out.
+ */
+export function asSession(id: string, caller: string): string | undefined {
+  return id.length === SESSION_LENGTH ? `${id} ${caller}` : undefined;
+}
+
+/** What an older client's settings are kept under: its session, or without one its caller. */
+export function clientOf({ session, caller }: { session: string | undefined; caller: string | undefined }): string {
+  return session ?? caller!;
+}
+
+export function isSession(client: string): boolean {
+  return client.length >= SESSION_LENGTH;
 }
 
 export function versionOf(session: string): string | undefined {

@@ -2,7 +2,7 @@
 import { contentFor, isContent, type Content, type Text } from "./content";
 import { describe, RpcError } from "./errors";
 import { isBytes, isStream } from "./json/strings";
-import { jsonPieces, JsonWriter } from "./json/writer";
+import { JsonText, JsonWriter } from "./json/writer";
 import { isFields, type Fields } from "./message";
 import type { Request, Result } from "./request";
 import { checkValue, type JsonSchema, type ToSchema } from "./schema/index";
@@ -67,7 +67,7 @@ function fullResult(request: Request, tool: Tool | undefined, result: ToolResult
   if (tool?.output !== undefined && !isError) checkOutput(tool, structuredContent);
   // Clients that know no structured content read it as text.
   const content = result.content?.map((block) => contentFor(protocolVersion, block)) ?? [
-    { type: "text", text: jsonPieces(structuredContent, server.limits.pieceChars) },
+    { type: "text", text: new JsonText(structuredContent, server.limits.pieceChars) },
   ];
   const structured = protocolVersion === MODERN || isFields(structuredContent) ? structuredContent : undefined;
   return { content, structuredContent: structured, isError, _meta };

@@ -38,6 +38,8 @@ export interface Tool extends Entry {
   readonly input: Schema;
   readonly output: Schema | undefined;
   readonly hasHeaders: boolean;
+  readonly description: string | undefined;
+  readonly annotations: ToolAnnotations | undefined;
   /** The names to keep when parsing a call. */
   readonly names: readonly string[];
   readonly run: (args: never, context: Context) => unknown;
@@ -84,7 +86,8 @@ export function tool<
   const input = compileSchema(inputSchema, `${owner}: inputSchema`);
   const outputSchema = rest.outputSchema;
   const output = outputSchema === undefined ? undefined : compileSchema(outputSchema, `${owner}: outputSchema`);
-  const listed = { name, title, description, inputSchema, ...rest };
+  // `_meta` comes first, where `withListedMeta` finds it.
+  const listed = { _meta: rest._meta, name, title, description, inputSchema, ...rest };
   // Before 2026 only an object can be structured output.
   const objectOutput = outputSchema === undefined || (outputSchema as Fields).type === "object";
   deepFreeze(definition);
@@ -97,9 +100,18 @@ export function tool<
     run,
     kind: TOOLS,
     timeoutMs,
+    description,
+    annotations: rest.annotations,
     listing: toJson(listed),
     legacyListing: objectOutput ? undefined : toJson({ ...listed, outputSchema: undefined }),
   });
+}
+
+/** A tool's listing with one more member in its `_meta`. `member` is JSON. */
+export function withListedMeta(listing: string, member: string): string {
+  const start = '{"_meta":{';
+  if (!listing.startsWith(start)) return `${start}${member}},${listing.slice(1)}`;
+  return `${start}${member}${listing[start.length] === "}" ? "" : ","}${listing.slice(start.length)}`;
 }
 
 function listTools(request: Request): Fields {
@@ -108,7 +120,7 @@ function listTools(request: Request): Fields {
 
 function callTool(request: Request): Result | undefined {
   const name = targetName(request, "name", request.params?.name);
-  const tool = request.server.catalog.find("tools", name) as Tool | undefined;
+  const tool = request.server.catalog.find("tools", name, request) as Tool | undefined;
   if (tool === undefined) throw invalidParams(`unknown tool ${quote(name)}`);
   const input = tool.input;
   let args: unknown = input.exact
@@ -124,6 +136,7 @@ function callTool(request: Request): Result | undefined {
     value = tool.run(args as never, request);
   } catch (thrown) {
     if (checked) return toolError(request, thrown);
+    request.rejected = true;
     if (!isFields(args)) throw invalidParams('"arguments" must be an object');
     return toolError(request, thrown, "Invalid arguments: ");
   }

@@ -13,6 +13,15 @@ export interface Transport {
   /** Set if its peer is at the other end of a cable, so that it needs neither a network nor a token. */
   readonly wired?: boolean;
 
+  /** Set if its owner has left access to a broker's rules, so that it needs no token. */
+  readonly trusted?: boolean;
+
+  /** A password of its own, for `guard` to redact. */
+  readonly secret?: string;
+
+  /** How many clients are connected, on a transport that has connections. */
+  readonly connectionCount?: number;
+
   /**
    * Starts serving. From now on the transport makes a `Channel` for each way back to a peer, and hands each
    * whole message to `receive` in dispatch.ts. Throws if it cannot start, or cannot start safely.

@@ -29,7 +29,7 @@ describe("a tools-only app", () => {
     ]);
     for (const mark of [...MARKS, ...OTHER_MARKS])
       assert.deepEqual([small.includes(mark), full.includes(mark)], [false, true], mark);
-    const featureModule = /^\/\/ .*src\/features\/.*/m;
+    const featureModule = /^\/\/ .*src\/features\/(?!metrics).*/m;
     assert.doesNotMatch(small, featureModule);
     assert.match(full, featureModule);
   });

@@ -9,8 +9,9 @@ const UNAUTHORIZED = 401;
 
 /** The caller that a message's token stands for. Throws if it is refused. For a channel's `identify`. */
 export function callerOf(message: Request, text: string): string {
-  const { server } = message;
-  const caller = server.authenticate(undefined) ?? server.authenticate(plainToken(text) ?? parsedToken(message));
+  const { server, channel } = message;
+  const caller =
+    server.authenticate(undefined, channel) ?? server.authenticate(plainToken(text) ?? parsedToken(message), channel);
   if (caller !== undefined) return caller;
   const reason = `Unauthorized: send the token as _meta["${TOKEN_KEY}"]`;
   throw new RpcError(OWN_CODES + UNAUTHORIZED, reason, undefined, UNAUTHORIZED);

@@ -64,7 +64,7 @@ export class Watcher extends Changes {
     this.wake();
   }
 
-  override subscribe(session: string | undefined, uri: string, wanted: boolean): void {
+  override subscribe(session: string, uri: string, wanted: boolean): void {
     super.subscribe(session, uri, wanted);
     this.wake();
   }

@@ -35,6 +35,10 @@ class WifiNetwork implements Network, LinkEvents, NameEvents {
     this.options = options;
   }
 
+  get secret(): string | undefined {
+    return this.options.password;
+  }
+
   start(name: string, users: readonly NetworkUser[]): void {
     const { sntp = "pool.ntp.org" } = this.options;
     checkSettings(this.options);

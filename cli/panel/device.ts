@@ -12,6 +12,7 @@ import type { App } from "../../src/app";
 import { encodeText } from "../../src/engine";
 import { deepFreeze } from "../../src/freeze";
 import { toJson } from "../../src/json/writer";
+import { joinLayers } from "../../src/layers";
 import type { Request } from "../../src/request";
 import type { RunningServer } from "../../src/serve";
 import type { Server, Service } from "../../src/server";
@@ -162,5 +163,5 @@ export function withPanel(app: App, address: LinkAddress): App {
   const plan: Plan = deepFreeze({ ...address, parts: reports.map((report) => toJson(report)), quantityKeys });
   const start = (server: RunningServer): void => (server as Server).service(Link).open(plan);
   const extensions = [...app.extensions, { start }];
-  return deepFreeze({ ...app, extensions, inspectors: [inspect, ...(app.inspectors ?? [])] });
+  return deepFreeze({ ...app, extensions, inspect: joinLayers([{ inspect }, app]).inspect });
 }

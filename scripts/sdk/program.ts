@@ -99,7 +99,9 @@ async function linkApp(app: string | undefined, sse: boolean): Promise<string> {
 }
 
 function writeDemoProject(folder: string): Promise<string> {
-  const runtime = ["tools", "http", "stdio", "transpile-only"].map((name) => packagePath("manifests", `${name}.json`));
+  const runtime = ["tools", "http", "stdio", "metrics", "transpile-only"].map((name) =>
+    packagePath("manifests", `${name}.json`),
+  );
   return writeManifest(folder, {
     include: [hostPath("manifest.json"), ...runtime],
     modules: {

@@ -82,15 +82,15 @@ function complete(request: Request): Result | undefined {
   return resultOf(request, completer(value, chosen, request), toResult);
 }
 
-function entryOf({ server }: Request, ref: unknown): Partial<Completable> {
+function entryOf(request: Request, ref: unknown): Partial<Completable> {
   const { type, name, uri } = isFields(ref) ? ref : ({} as Fields);
   const key = type === "ref/prompt" ? name : type === "ref/resource" ? uri : undefined;
   if (typeof key !== "string") throw invalidParams('"ref" must name a prompt or a resource');
-  const { catalog } = server;
+  const { catalog } = request.server;
   const entry =
     type === "ref/prompt"
-      ? catalog.find("prompts", key)
-      : (catalog.find("resourceTemplates", key) ?? catalog.find("resources", key));
+      ? catalog.find("prompts", key, request)
+      : (catalog.find("resourceTemplates", key, request) ?? catalog.find("resources", key, request));
   if (entry === undefined) throw invalidParams(`there is no ${quote(key)} to complete`);
   return entry;
 }

@@ -30,7 +30,8 @@ export class StringPieces implements Iterator<string, undefined> {
   constructor(value: string | Bytes | Iterator<unknown>, size: number, escaped: boolean) {
     this.size = size;
     this.escaped = escaped;
-    this.source = isStream(value) ? value : undefined;
+    // A stream that can be read again gives a new iterator.
+    this.source = isStream(value) ? (value[Symbol.iterator]?.() ?? value) : undefined;
     this.take(this.source ? "" : value);
     // Each cut costs XS time in proportion to the whole text, so a very long one is cut into blocks first.
     if (typeof value === "string" && escaped && this.length > size * VERY_LONG) {

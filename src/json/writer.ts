@@ -1,4 +1,3 @@
-import { freezeGenerators } from "../freeze";
 import { isBytes, isStream, StringPieces } from "./strings";
 
 /** JSON text that is written as it is. */
@@ -49,7 +48,7 @@ const MAX_DEPTH = 48;
  */
 export class JsonWriter {
   declare readonly value: unknown;
-  declare private readonly size: number;
+  declare protected readonly size: number;
   declare private readonly repeatable: boolean;
   declare private frame: Frame | undefined;
   declare private started: boolean;
@@ -112,7 +111,7 @@ export class JsonWriter {
   }
 
   /** The whole of a small value, or the opening of a large one. Undefined for what JSON leaves out. */
-  private begin(value: unknown): string | undefined {
+  protected begin(value: unknown): string | undefined {
     const size = this.size;
     if (typeof value !== "object" || value === null) {
       if (typeof value !== "string" || value.length <= size) return JSON.stringify(value);
@@ -132,7 +131,7 @@ export class JsonWriter {
     return this.open('"', new StringPieces(value, size, true), '"');
   }
 
-  private openObject(value: object): string {
+  protected openObject(value: object): string {
     if (value instanceof Map) return this.open("{", Map.prototype.keys.call(value), "}", value);
     if (value instanceof RawPieces) return this.open("", value.pieces, "");
     if (value instanceof LazyArray) return this.open("[", value.items, "]");
@@ -156,15 +155,28 @@ function memberOf(owner: object, name: unknown): unknown {
     : (owner as Record<string, unknown>)[name as string];
 }
 
-/** The JSON of a value, in pieces. As a stream within a result, it is that JSON as a string. */
-export function* jsonPieces(value: unknown, pieceChars: number): Generator<string> {
-  const writer = new JsonWriter(value, pieceChars, true);
-  while (!writer.done) yield writer.next();
+/** The JSON of a value, in pieces. As a stream within a result, it is that JSON as a string, and can be read again. */
+export class JsonText implements IterableIterator<string> {
+  declare readonly value: unknown;
+  declare private readonly pieceChars: number;
+  declare private writer: JsonWriter | undefined;
+
+  constructor(value: unknown, pieceChars: number) {
+    this.value = value;
+    this.pieceChars = pieceChars;
+  }
+
+  next(): IteratorResult<string> {
+    const writer = (this.writer ??= new JsonWriter(this.value, this.pieceChars, true));
+    return writer.done ? { done: true, value: undefined } : { done: false, value: writer.next() };
+  }
+
+  [Symbol.iterator](): JsonText {
+    return new JsonText(this.value, this.pieceChars);
+  }
 }
 
 /** The JSON of a value that is known to be small. */
 export function toJson(value: unknown): string {
   return new JsonWriter(value, 1 << 30).next();
 }
-
-freezeGenerators(jsonPieces);

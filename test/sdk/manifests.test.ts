@@ -59,11 +59,11 @@ describe("the manifests", () => {
     });
   }
 
-  it("give the demo no optional feature, and no transport but HTTP", () => {
+  it("give the demo no optional feature but its metrics, and no transport but HTTP", () => {
     const files = [...modulesOf(join(root, "manifest.json"))].flatMap(([file, name]) => (name === "~" ? [] : file));
     assert.ok(files.includes("examples/demo.ts") && files.includes("transports/http/index.ts"));
     assert.deepEqual(
-      files.filter((file) => /^src\/(features\/|index)|^transports\/(?!http\/).*\//.test(file)),
+      files.filter((file) => /^src\/(features\/(?!metrics)|index)|^transports\/(?!http\/).*\//.test(file)),
       [],
     );
   });

@@ -103,6 +103,10 @@ export class Exchange extends Channel {
     return this.transport.admit(this, message);
   }
 
+  override address(): string {
+    return this.datagram!.address;
+  }
+
   /** As a transport's `send`. */
   take(text: string, more: boolean, status: number): boolean {
     if (this.done) return true;
@@ -125,6 +129,7 @@ export class Exchange extends Channel {
     if (session !== client.session) {
       if (client.session !== undefined) this.server.endSession(client.session);
       client.session = session;
+      client.caller = this.caller;
     }
     if (this.done) return false;
     // Views would keep the whole datagram.
@@ -228,7 +233,7 @@ export class Exchange extends Channel {
   /** Answers a request that was not admitted, once and keeping nothing. */
   private turnAway(error: Uint8Array | undefined, status: number): boolean {
     const { datagram, transport } = this;
-    const trusted = (this.caller ?? this.server.authenticate(undefined)) !== undefined;
+    const trusted = (this.caller ?? this.server.authenticate(undefined, this)) !== undefined;
     // Anyone can forge an address, so a stranger gets no more than twice what it sent.
     const room = trusted ? blockBytes(LARGEST_EXPONENT) : datagram!.byteLength * 2 - this.token.length - 7;
     const fits = error !== undefined && error.length <= Math.min(room, blockBytes(LARGEST_EXPONENT));

@@ -19,6 +19,8 @@ export class Peer implements Sender {
   /** How many of its exchanges are open. */
   declare open: number;
   declare session: string | undefined;
+  /** Whose session it is. */
+  declare caller: string | undefined;
   /** The last acknowledgement that ended an exchange, to send again if it was lost, and what it takes. */
   declare reply: ArrayBuffer | undefined;
   declare replyId: number;

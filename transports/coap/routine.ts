@@ -68,6 +68,7 @@ export class Routine extends Exchange {
   override identify(message: Request, text: string): void {
     if (this.client === undefined) return super.identify(message, text);
     this.caller = callerOf(message, text);
+    if (this.session !== undefined && this.client.caller !== this.caller) this.session = undefined;
     this.unrecorded++;
   }
 

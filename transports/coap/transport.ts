@@ -250,7 +250,8 @@ export class CoapTransport implements Transport {
     peer.usedAt = now;
     if (sender === undefined) this.peers.add((this.sender = peer));
     exchange.client = peer;
-    exchange.session = peer.session;
+    // The port may have passed to another program.
+    exchange.session = peer.session !== undefined && peer.caller === exchange.caller ? peer.session : undefined;
     // The last of the memory is for answers and cancellations, which free some.
     const most = server.limits.maxHeldBytes;
     if (server.heldBytes < most >> 4) return;

@@ -1,4 +1,5 @@
 // Who may reach the device over HTTP.
+import type { Channel } from "../../src/channel";
 import { quote } from "../../src/errors";
 import type { Server } from "../../src/server";
 import { isIpv4 } from "../loopback";
@@ -30,9 +31,9 @@ export function checkOrigin({ origin, host }: Head, server: Server): boolean {
   throw refusal(403, `Forbidden: Origin ${quote(origin)} is not among the app's allowedOrigins`);
 }
 
-export function checkToken({ authorization }: Head, server: Server): string {
+export function checkToken({ authorization }: Head, channel: Channel): string {
   const bearer = authorization?.slice(0, 7).toLowerCase() === "bearer ";
-  const caller = server.authenticate(bearer ? authorization!.slice(7).trim() : undefined);
+  const caller = channel.server.authenticate(bearer ? authorization!.slice(7).trim() : undefined, channel);
   if (caller !== undefined) return caller;
   throw refusal(401, bearer ? "Unauthorized: wrong token" : 'Unauthorized: send "Authorization: Bearer <token>"');
 }

@@ -1,12 +1,13 @@
 import Time from "time";
 import { receive } from "../../src/dispatch";
 import { outOfRoom, quote, tooLarge, toRpcError } from "../../src/errors";
+import { Request } from "../../src/request";
 import type { Server } from "../../src/server";
 import { elapsed, type Transport } from "../../src/transport";
 import type { Head } from "./head";
 import { refusal } from "./refusal";
 import { RequestReader } from "./request-reader";
-import { CONTINUE } from "./response";
+import { CONTINUE, retryAfter } from "./response";
 import { deliver, route } from "./routes";
 
 // What the connection is doing.
@@ -20,6 +21,8 @@ const CLOSED = 4;
 
 /** One client's socket, from its opening to its close: one exchange at a time, and how long each step may take. */
 export class Connection extends RequestReader {
+  /** Known only where logins are watched. */
+  declare remoteAddress: string | undefined;
   private phase = OPENING;
   /** The size of the send buffer. */
   declare private capacity: number;
@@ -66,6 +69,10 @@ export class Connection extends RequestReader {
       this.account();
       this.server.pollIn(this.server.limits.stallMs);
     }
+  }
+
+  override address(): string | undefined {
+    return this.remoteAddress;
   }
 
   /** Whether it holds memory that it is on its way to freeing. */
@@ -168,6 +175,12 @@ export class Connection extends RequestReader {
     if (this.phase === CLOSED) return;
     const error = toRpcError(thrown);
     this.server.log?.(`HTTP ${error.status}: ${quote(error.message)}`);
+    // Clients probe for paths and streams as a matter of course.
+    if (error.status !== 404 && error.status !== 405)
+      this.server.app.ended?.(new Request(this, new ArrayBuffer(0), 0, 0), error);
+    // Being recognised as a repeat of that head would be a way to try a token that is not slowed down.
+    if (error.status === 401 || error.status === 429) this.transport.lastHead = undefined;
+    if (error.status === 429) this.headers = `${this.headers ?? ""}${retryAfter(error)}`;
     if (last) {
       this.closing = this.linger = true;
       this.reader = this.input = this.waiting = undefined;

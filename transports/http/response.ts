@@ -13,6 +13,7 @@ const REASONS: ReadonlyMap<number, string> = new Map([
   [413, "Content Too Large"],
   [415, "Unsupported Media Type"],
   [417, "Expectation Failed"],
+  [429, "Too Many Requests"],
   [431, "Request Header Fields Too Large"],
   [501, "Not Implemented"],
   [503, "Service Unavailable"],
@@ -31,6 +32,10 @@ export function statusLines(status: number): string {
   const line = `HTTP/1.1 ${status} ${REASONS.get(status) ?? ""}\r\n`;
   if (status === 401) return `${line}WWW-Authenticate: Bearer\r\n`;
   return status === 503 ? `${line}Retry-After: 1\r\n` : line;
+}
+
+export function retryAfter({ data }: { data: unknown }): string {
+  return `Retry-After: ${Math.ceil((data as { retryAfterMs: number }).retryAfterMs / 1000)}\r\n`;
 }
 
 /** `origin` has matched an allowed one, so it holds nothing that could end the header. */

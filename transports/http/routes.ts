@@ -24,6 +24,7 @@ export interface Routes {
 export function route(connection: Connection, head: Head): Action {
   const { server } = connection;
   const { allowedHosts, routes } = connection.transport.options;
+  connection.caller = undefined;
   checkHost(head, server, allowedHosts);
   if (checkOrigin(head, server)) connection.headers = corsHeaders(head.origin!);
   const path = head.target === "/mcp" ? head.target : pathOf(head.target);
@@ -33,7 +34,7 @@ export function route(connection: Connection, head: Head): Action {
   }
   // A browser sends no token with a preflight.
   if (head.verb === "OPTIONS") return preflight(head.requestedHeaders);
-  connection.caller = checkToken(head, server);
+  connection.caller = checkToken(head, connection);
   if (head.contentEncoding !== undefined && head.contentEncoding.toLowerCase() !== "identity") {
     throw refusal(415, "Send the body without a Content-Encoding");
   }
@@ -44,7 +45,7 @@ function routeEndpoint(connection: Connection, head: Head): Action {
   const { server } = connection;
   const { verb, version, method, name, params, accept } = head;
   if (head.session !== undefined && version !== MODERN) {
-    const session = (connection.session = connection.sentSession = asSession(head.session));
+    const session = (connection.session = connection.sentSession = asSession(head.session, connection.caller!));
     if (session && server.sessions?.hasEnded(session)) throw refusal(404, "The session has ended. Initialize again.");
   }
   connection.mirror = { version, method, name, params };

@@ -134,6 +134,10 @@ export class HttpTransport implements Transport {
     return bytes <= this.server.limits.maxHeaderBytes * 0.75;
   }
 
+  get connectionCount(): number {
+    return this.connections.length;
+  }
+
   /** Whether some connection holds memory that it is on its way to freeing. */
   get moving(): boolean {
     return this.connections.some((connection) => connection.moving);
@@ -160,9 +164,12 @@ export class HttpTransport implements Transport {
   private adopt(from: TCP): void {
     const { server } = this;
     let socket: TCP;
+    let address: string | undefined;
     try {
+      // It is read now or never: on a board, asking a socket that has been reset is a crash.
+      if (server.localOnly || server.logins) address = from.remoteAddress;
       // A board's listener takes every address, whichever it was given.
-      if (server.localOnly && !isLoopback(from.remoteAddress)) return from.close();
+      if (server.localOnly && !isLoopback(address)) return from.close();
       socket = new TCP({ from, nodelay: true, onReadable, onWritable, onError });
     } catch {
       // On a board, a reset can come between accepting a socket and taking it over.
@@ -170,6 +177,7 @@ export class HttpTransport implements Transport {
     }
     const connection = ((socket as Owned<TCP, Connection>).owner = new Connection(server, this));
     connection.stream = socket;
+    if (server.logins) connection.remoteAddress = address;
     this.connections.push(connection);
   }
 }

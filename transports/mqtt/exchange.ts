@@ -1,5 +1,5 @@
 import { Channel } from "../../src/channel";
-import { OWN_CODES, RpcError } from "../../src/errors";
+import { alreadyRan, OWN_CODES, RpcError } from "../../src/errors";
 import type { JsonWriter } from "../../src/json/writer";
 import type { Request } from "../../src/request";
 import { ACCEPTED, EVENT } from "../../src/transport";
@@ -8,6 +8,7 @@ import type { Peer } from "./peer";
 import { keyOf, Replays } from "./replays";
 import type { MqttTransport } from "./transport";
 
+const FORBIDDEN = 403;
 const CONFLICT = 409;
 const UNAVAILABLE = 503;
 
@@ -34,11 +35,19 @@ export class Exchange extends Channel {
 
   override identify(message: Request, text: string): void {
     this.caller = this.transport.trusted ? "broker" : callerOf(message, text);
+    // Anyone can name another client's reply topic.
+    if (this.session !== undefined && this.carrier.caller !== this.caller) {
+      throw new RpcError(OWN_CODES + FORBIDDEN, "Forbidden: another agent has a session on this reply topic");
+    }
+  }
+
+  override address(): string {
+    return this.carrier.topic;
   }
 
   override post(text: string, status: number, rest?: JsonWriter, topic?: unknown): void {
     const peer = this.carrier;
-    if (this.session !== this.knownSession) peer.begin((this.knownSession = this.session!));
+    if (this.session !== this.knownSession) peer.begin((this.knownSession = this.session!), this.caller);
     if (text !== "") {
       if (peer.blocked || peer.draft !== undefined) peer.queue(this);
       super.post(text, status, rest, topic);
@@ -70,7 +79,7 @@ export class RepeatableExchange extends Exchange {
     const known = replays.recall(key);
     if (known === undefined) return replays.begin((this.key = key));
     this.firstReply = known ?? undefined;
-    throw new RpcError(OWN_CODES + CONFLICT, "The call already ran, and its reply was not kept", undefined, CONFLICT);
+    throw alreadyRan(CONFLICT);
   }
 
   override post(text: string, status: number, rest?: JsonWriter, topic?: unknown): void {

@@ -44,10 +44,11 @@ export class Peer extends Channel {
   }
 
   /** `initialize` has given the client a session, in place of any that it had. */
-  begin(session: string): void {
+  begin(session: string, caller: string | undefined): void {
     const { server, transport } = this;
     const before = this.session;
     this.session = session;
+    this.caller = caller;
     if (before !== undefined) server.endSession(before);
     server.started(Replays)?.forgetClient(this.field);
     transport.peers.review(this);

@@ -2,7 +2,8 @@
 // without the DUP flag, so a request is known again by its content.
 import { Digest } from "crypt";
 import Time from "time";
-import { encodeBase64, encodeText } from "../../src/engine";
+import { encodeText } from "../../src/engine";
+import { shortened } from "../../src/features/digests";
 import type { Span } from "../../src/json/cursor";
 import type { Server, Service } from "../../src/server";
 import { elapsed } from "../../src/transport";
@@ -18,7 +19,7 @@ const ENTRY_BYTES = 96;
 function digestOf(size: number, ...parts: (Uint8Array | null)[]): string {
   const digest = new Digest("SHA256");
   for (const part of parts) if (part) digest.write(part);
-  return encodeBase64(new Uint8Array(digest.close(), 0, size));
+  return shortened(digest.close(), size);
 }
 
 /** A short digest of the reply topic, and then one of the whole request. */

@@ -88,6 +88,14 @@ export abstract class MqttTransport implements Transport {
     this.state = "closed";
   }
 
+  get secret(): string | undefined {
+    return this.options.password;
+  }
+
+  get connectionCount(): number {
+    return this.connection?.accepted ? 1 : 0;
+  }
+
   /** Settles the topics. Throws if the server's name cannot be part of one. */
   protected abstract prepare(path: string): void;
   protected abstract presence(): Presence;

@@ -1,14 +1,13 @@
 // `requestState` carries the answers so far through the client, so that the device keeps nothing between rounds.
 // It reads MAC.EXPIRY.ANSWERS. The MAC also covers the caller, the method, and what was called with which arguments.
-import Time from "time";
-import { encodeBase64, encodeText, randomBytes } from "../../engine";
+import { encodeBase64, randomBytes } from "../../engine";
 import { invalidParams } from "../../errors";
-import type { OpenJson } from "../../json/read";
 import { JsonWriter } from "../../json/writer";
 import type { Request } from "../../request";
 import type { Server, Service } from "../../server";
 import { matchesToken } from "../../token";
-import { elapsed } from "../../transport";
+import { Clock } from "../clock";
+import { sortNames, writeJson } from "../digests";
 import { HmacSha256 } from "../hmac";
 
 const MAC_CHARS = 44;
@@ -16,25 +15,20 @@ const MAC_CHARS = 44;
 /** Signs and verifies states. Its key lasts only while a state may be good, and never past a reboot. */
 export class StateSigner implements Service {
   declare private readonly server: Server;
-  declare private key: ArrayBuffer | undefined;
-  /** Milliseconds since the key was made. A board has no date, and its tick count wraps. */
-  declare private clock: number;
-  declare private ticks: number;
+  declare private key: HmacSha256 | undefined;
+  declare private readonly clock: Clock;
   declare private lastExpiry: number;
 
   constructor(server: Server) {
     this.server = server;
+    this.clock = new Clock();
   }
 
   /** `answers` is the JSON of an object. */
   sign(request: Request, answers: string): string {
     const { answerMs } = this.server.limits;
-    if (this.key === undefined) {
-      this.key = randomBytes(32);
-      this.clock = 0;
-      this.ticks = Time.ticks;
-    }
-    this.lastExpiry = this.now() + answerMs;
+    this.key ??= new HmacSha256(randomBytes(32));
+    this.lastExpiry = this.clock.now() + answerMs;
     this.server.pollIn(answerMs);
     const payload = `${this.lastExpiry}.${answers}`;
     return `${this.mac(request, payload)}.${payload}`;
@@ -44,7 +38,7 @@ export class StateSigner implements Service {
   verify(request: Request, state: unknown): string {
     if (typeof state === "string" && state[MAC_CHARS] === "." && this.key !== undefined) {
       const payload = state.slice(MAC_CHARS + 1);
-      const fresh = parseInt(payload, 10) > this.now();
+      const fresh = parseInt(payload, 10) > this.clock.now();
       if (fresh && matchesToken(state.slice(0, MAC_CHARS), this.mac(request, payload))) {
         return payload.slice(payload.indexOf(".") + 1);
       }
@@ -53,43 +47,17 @@ export class StateSigner implements Service {
   }
 
   poll(): number {
-    const left = this.key === undefined ? 0 : this.lastExpiry - this.now();
+    const left = this.key === undefined ? 0 : this.lastExpiry - this.clock.now();
     if (left > 0) return left;
     this.key = undefined;
     return Infinity;
   }
 
-  private now(): number {
-    const ticks = Time.ticks;
-    this.clock += elapsed(this.ticks, ticks);
-    this.ticks = ticks;
-    return this.clock;
-  }
-
   private mac(request: Request, payload: string): string {
-    const { method, channel, target, server } = request;
+    const { method, caller, target, server } = request;
     const subject = request.read("params", method === "resources/read" ? "uri" : "arguments");
-    const signed = [channel.caller, method, target?.key, sortNames(subject ?? new Map()), payload];
+    const signed = [caller, method, target?.key, sortNames(subject ?? new Map()), payload];
     const writer = new JsonWriter(signed, server.limits.pieceChars);
-    const hmac = new HmacSha256(this.key!);
-    while (!writer.done) hmac.write(encodeText(writer.next()));
-    return encodeBase64(new Uint8Array(hmac.close()));
+    return encodeBase64(new Uint8Array(this.key!.finish(writeJson(this.key!.begin(), writer))));
   }
-}
-
-/** A client may write the same arguments in another order when it retries. */
-function sortNames(root: OpenJson): OpenJson {
-  for (const pending = [root]; pending.length;) {
-    const value = pending.pop();
-    if (value instanceof Map) {
-      for (const name of [...value.keys()].sort()) {
-        const member = value.get(name)!;
-        value.delete(name);
-        value.set(name, member);
-      }
-    }
-    if (typeof value !== "object" || value === null) continue;
-    for (const member of value.values()) if (typeof member === "object") pending.push(member);
-  }
-  return root;
 }

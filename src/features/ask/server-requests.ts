@@ -65,7 +65,7 @@ export class ServerRequests implements Service {
     const { server } = this;
     const id = response.identifier("id") ?? "";
     const call = this.calls().find(({ questions }) => questions?.has(id));
-    if (call === undefined || call.channel.caller !== response.channel.caller) return;
+    if (call === undefined || call.caller !== response.caller) return;
     const { read, resolve, reject } = this.take(call, id);
     if (refusal) return reject(new Error(`The answer could not be taken. ${refusal.message}`));
     try {

@@ -1,10 +1,11 @@
 import Time from "time";
-import type { Entry } from "../../catalog";
+import type { Asker, Entry } from "../../catalog";
 import type { Channel } from "../../channel";
 import { invalidParams } from "../../errors";
 import type { ChangeService } from "../../extension";
 import type { Fields } from "../../message";
 import type { Server } from "../../server";
+import { clientOf, isSession } from "../../session";
 import { elapsed } from "../../transport";
 import { requireRoomToWait, Streams } from "../streams";
 import { ChangingCatalog } from "./changing-catalog";
@@ -19,8 +20,8 @@ const ROUND_MS = 50;
 interface Open {
   readonly listener: Listener;
   readonly bytes: number;
-  /** Set for an older client, which has one stream for its session. */
-  readonly legacy?: { readonly session: string | undefined };
+  /** Set for an older client, which has one stream for its session. Without one, it goes by its caller. */
+  readonly legacy?: { readonly session: string };
 }
 
 /** Who listens for what, and what has changed. */
@@ -36,7 +37,9 @@ export class Changes implements ChangeService {
 
   constructor(server: Server) {
     this.server = server;
-    server.catalog = this.catalog = new ChangingCatalog(server.catalog);
+    this.catalog = new ChangingCatalog(server.app.catalog);
+    if (server.catalog.views) server.catalog.views.whole = this.catalog;
+    else server.catalog = this.catalog;
     this.topics = new SessionTopics(server);
     this.open = [];
     this.anyDue = false;
@@ -57,22 +60,33 @@ export class Changes implements ChangeService {
   }
 
   resourceUpdated(uri: string): void {
-    if (this.open.length) this.publish(RESOURCE_UPDATED, uri, () => ({ uri }));
+    this.server.noteChange();
+    if (this.open.length === 0) return;
+    const { catalog, app } = this.server;
+    const reads = (asker: Asker): boolean => app.extensions.some((one) => one.findResource?.(catalog, uri, asker));
+    return this.publish(RESOURCE_UPDATED, uri, () => ({ uri }), catalog.views && reads);
   }
 
-  publish(method: string, subject?: string, params?: () => Fields | undefined): void {
+  publish(
+    method: string,
+    subject?: string,
+    params?: () => Fields | undefined,
+    mayHear?: (asker: Asker) => boolean,
+  ): void {
     const topic = topicOf(method, subject);
     const wasDue = this.anyDue;
-    for (const { listener } of this.open) if (listener.offer(topic, params)) this.anyDue = true;
+    for (const { listener } of this.open) {
+      if (mayHear?.(listener) !== false && listener.offer(topic, params)) this.anyDue = true;
+    }
     if (this.anyDue && !wasDue) this.server.pollIn(0);
   }
 
   attach(channel: Channel): void {
-    const { session } = channel;
+    const session = clientOf(channel);
     // A client that opens a second stream has lost its first.
     for (const { listener, legacy } of [...this.open]) {
-      const same = listener.channel.root === channel.root || (session !== undefined && legacy?.session === session);
-      if (legacy && same) this.drop(listener).end();
+      const same = listener.channel.root === channel.root || (isSession(session) && legacy?.session === session);
+      if (legacy && same && listener.caller === channel.caller) this.drop(listener).end();
     }
     if (!channel.shared) this.server.service(Streams).hold(channel);
     const wants = (topic: string): boolean =>
@@ -90,13 +104,15 @@ export class Changes implements ChangeService {
   }
 
   isAttached(channel: Channel): boolean {
-    return this.open.some(({ listener, legacy }) => legacy && listener.channel.root === channel.root);
+    return this.open.some(
+      ({ listener, legacy }) => legacy && listener.channel.root === channel.root && listener.caller === channel.caller,
+    );
   }
 
   /** Starts a 2026 client's stream. Throws if there is no room. */
   listen(listener: Listener, topics: readonly string[]): void {
     const bytes = bytesOf(topics);
-    this.makeRoom(bytes, null);
+    this.makeRoom(bytes);
     this.server.service(Streams).hold(listener.channel);
     this.open.push({ listener, bytes });
     this.account();
@@ -111,7 +127,7 @@ export class Changes implements ChangeService {
     return listener;
   }
 
-  subscribe(session: string | undefined, uri: string, wanted: boolean): void {
+  subscribe(session: string, uri: string, wanted: boolean): void {
     const topic = topicOf(RESOURCE_UPDATED, uri);
     const grows = this.topics.has(session, topic) !== wanted && wanted !== this.topics.isOlderThanBoot(session);
     if (grows) {
@@ -152,9 +168,13 @@ export class Changes implements ChangeService {
   }
 
   private put({ kind, key }: Entry, entry: Entry | undefined): boolean {
-    const changed = this.catalog.set(kind.list, key, entry);
-    if (changed) this.publish(listChanged(kind.capability));
-    return changed;
+    const { views } = this.server.catalog;
+    const before = this.catalog.find(kind.list, key);
+    const sees = (asker: Asker): boolean => [before, entry].some((one) => one && views!.shows(one, asker));
+    if (!this.catalog.set(kind.list, key, entry)) return false;
+    this.server.noteChange();
+    this.publish(listChanged(kind.capability), undefined, undefined, views && sees);
+    return true;
   }
 
   private account(): void {
@@ -163,9 +183,9 @@ export class Changes implements ChangeService {
     this.heldBytes = bytes;
   }
 
-  private makeRoom(bytes: number, asking: string | undefined | null): void {
+  private makeRoom(bytes: number, asking?: string): void {
     const most = this.server.limits.maxSubscriptionBytes;
-    const inUse = (session: string | undefined): boolean =>
+    const inUse = (session: string): boolean =>
       session === asking || this.open.some(({ legacy }) => legacy !== undefined && legacy.session === session);
     const streams = this.open.reduce((sum, open) => sum + open.bytes, bytes);
     while (streams + this.topics.bytes > most) {

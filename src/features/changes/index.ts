@@ -1,9 +1,10 @@
-import { invalidParams, invalidRequest, METHOD_NOT_FOUND, RpcError } from "../../errors";
+import { invalidParams, invalidRequest, methodNotFound } from "../../errors";
 import type { Extension } from "../../extension";
 import { deepFreeze } from "../../freeze";
 import { RawJson } from "../../json/writer";
 import { fieldNames, isFields, type Fields } from "../../message";
 import type { Request } from "../../request";
+import { clientOf } from "../../session";
 import { requireRoomToWait } from "../streams";
 import { Changes, LISTS } from "./changes";
 import { listChanged, Listener, RESOURCE_UPDATED, SUBSCRIPTION_KEY, topicOf } from "./listener";
@@ -104,12 +105,12 @@ function strings(field: string, value: unknown): string[] | undefined {
 }
 
 function subscribe(request: Request): Fields {
-  const { server, channel, session, method } = request;
-  if (!server.app.capabilities.resources) throw new RpcError(METHOD_NOT_FOUND, `Method not found: "${method}"`);
+  const { server, channel, method } = request;
+  if (!server.app.capabilities.resources) throw methodNotFound(method, false);
   const { uri } = request.fields(URI_NAMES);
   if (typeof uri !== "string") throw invalidParams('"uri" must be a string');
   const service = server.service(Changes);
-  service.subscribe(session, uri, method === "resources/subscribe");
+  service.subscribe(clientOf(request), uri, method === "resources/subscribe");
   if (channel.shared && !service.isAttached(channel.origin)) service.attach(channel.origin);
   return {};
 }

@@ -25,6 +25,7 @@ export function topicBytes(topic: string): number {
 /** A stream of notifications. It keeps which are due, not how often, so a slow client costs no more than a fast one. */
 export class Listener {
   declare readonly channel: Channel;
+  declare readonly caller: string | undefined;
   declare readonly wants: (topic: string) => boolean;
   /** Ends the stream from the server's side. */
   declare readonly end: () => void;
@@ -36,6 +37,7 @@ export class Listener {
 
   constructor(channel: Channel, id: RawJson | undefined, wants: Listener["wants"], end: () => void) {
     this.channel = channel;
+    this.caller = channel.caller;
     this.id = id;
     this.wants = wants;
     this.end = end;

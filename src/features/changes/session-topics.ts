@@ -1,4 +1,5 @@
 import type { Server } from "../../server";
+import { isSession } from "../../session";
 import { TOPIC_BYTES, topicBytes } from "./listener";
 
 export function bytesOf(topics: Iterable<string>): number {
@@ -13,8 +14,8 @@ export function bytesOf(topics: Iterable<string>): number {
  */
 export class SessionTopics {
   declare private readonly server: Server;
-  /** For each session, the topics on which it differs from how it started. The least recently changed is first. */
-  declare private readonly sessions: Map<string | undefined, string[]>;
+  /** For each session, or caller without one, the topics on which it differs from how it started. The least recently changed is first. */
+  declare private readonly sessions: Map<string, string[]>;
 
   constructor(server: Server) {
     this.server = server;
@@ -27,15 +28,15 @@ export class SessionTopics {
     return bytes;
   }
 
-  isOlderThanBoot(session: string | undefined): boolean {
-    return session !== undefined && !this.server.sessions?.isOfThisBoot(session);
+  isOlderThanBoot(session: string): boolean {
+    return isSession(session) && !this.server.sessions?.isOfThisBoot(session);
   }
 
-  has(session: string | undefined, topic: string): boolean {
+  has(session: string, topic: string): boolean {
     return (this.sessions.get(session)?.includes(topic) ?? false) !== this.isOlderThanBoot(session);
   }
 
-  set(session: string | undefined, topic: string, wanted: boolean): void {
+  set(session: string, topic: string, wanted: boolean): void {
     if (this.has(session, topic) === wanted) return;
     const before = this.sessions.get(session) ?? [];
     const topics = before.includes(topic) ? before.filter((other) => other !== topic) : [...before, topic];
@@ -43,12 +44,12 @@ export class SessionTopics {
     if (topics.length) this.sessions.set(session, topics);
   }
 
-  forget(session: string | undefined): void {
+  forget(session: string): void {
     this.sessions.delete(session);
   }
 
   /** Forgets the oldest session that is not in use, since clients seldom end theirs. Returns whether there was one. */
-  forgetOne(inUse: (session: string | undefined) => boolean): boolean {
+  forgetOne(inUse: (session: string) => boolean): boolean {
     for (const session of this.sessions.keys()) if (!inUse(session)) return this.sessions.delete(session);
     return false;
   }

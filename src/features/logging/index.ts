@@ -5,6 +5,7 @@ import { deepFreeze } from "../../freeze";
 import { fieldNames, type Fields } from "../../message";
 import type { Request } from "../../request";
 import type { Server, Service } from "../../server";
+import { clientOf } from "../../session";
 import { MODERN } from "../../versions";
 
 const LEVELS = Object.freeze([
@@ -28,7 +29,7 @@ type LoggingRequest = Request & { leastLevel?: number };
 
 /** The levels that older clients have set. One that was forgotten, or set before a reboot, is "info". */
 class SessionLevels implements Service {
-  declare readonly levels: Map<string | undefined, number>;
+  declare readonly levels: Map<string, number>;
   declare private readonly most: number;
 
   constructor(server: Server) {
@@ -36,10 +37,10 @@ class SessionLevels implements Service {
     this.most = server.limits.maxConnections;
   }
 
-  set(session: string | undefined, level: number): void {
-    this.levels.delete(session);
-    if (this.levels.size >= this.most) this.levels.delete(this.levels.keys().next().value);
-    this.levels.set(session, level);
+  set(client: string, level: number): void {
+    this.levels.delete(client);
+    if (this.levels.size >= this.most) this.levels.delete(this.levels.keys().next().value!);
+    this.levels.set(client, level);
   }
 
   endSession(session: string): void {
@@ -65,11 +66,13 @@ export const logging: Extension = deepFreeze({
  */
 export function log(context: Context, level: LogLevel, data: unknown, logger?: string): void {
   const request = context as LoggingRequest;
-  const { server, protocolVersion, session } = request;
+  const { server, protocolVersion } = request;
   if (!server.app.capabilities.logging) throw new Error("log() needs `extensions: [logging]` in defineServer");
   if (!LEVELS.includes(level)) throw new TypeError(`log(): the level must be one of ${LEVELS.join(", ")}`);
   const least =
-    protocolVersion === MODERN ? request.leastLevel : (server.started(SessionLevels)?.levels.get(session) ?? INFO);
+    protocolVersion === MODERN
+      ? request.leastLevel
+      : (server.started(SessionLevels)?.levels.get(clientOf(request)) ?? INFO);
   if (request.ended || least === undefined || LEVELS.indexOf(level) < least) return;
   return request.channel.notify("notifications/message", { level, logger, data: data ?? null });
 }
@@ -91,6 +94,6 @@ function setLevel(request: Request): Fields {
   const { level } = request.fields(NAMES);
   // Older clients give up on any status but 200.
   if (!LEVELS.includes(level as LogLevel)) throw invalidParams(`"level" must be one of ${LEVELS.join(", ")}`);
-  request.server.service(SessionLevels).set(request.session, rank(level));
+  request.server.service(SessionLevels).set(clientOf(request), rank(level));
   return {};
 }

@@ -2,14 +2,13 @@ import type { Entry, Kind } from "../../catalog";
 import type { Annotations } from "../../content";
 import type { Context } from "../../context";
 import { checkDefinition, COMMON_FIELDS, type Described, type Timed } from "../../definition";
-import type { Extension } from "../../extension";
 import { deepFreeze } from "../../freeze";
 import { toJson } from "../../json/writer";
-import { checkCacheHints, listResult, type CacheHints } from "../../list";
+import { checkCacheHints, type CacheHints } from "../../list";
 import type { Fields } from "../../message";
-import type { Request } from "../../request";
 import { completable, type Completer } from "../completion";
-import { readResource, type Readable, type ResourceOutput } from "./read";
+import { RESOURCE_METHODS } from "./methods";
+import type { Readable, ResourceOutput } from "./read";
 import { parseTemplate, type Variables } from "./uri-template";
 
 export type { ResourceOutput };
@@ -36,17 +35,12 @@ export interface ResourceTemplateDefinition<Template extends string> extends Rea
   read(variables: Variables<Template>, context: Context): ResourceOutput | Promise<ResourceOutput>;
 }
 
-const extension: Extension = deepFreeze({
-  capabilities: { resources: {} },
-  methods: [
-    { name: "resources/list", handle: listResources },
-    { name: "resources/templates/list", handle: listTemplates },
-    { name: "resources/read", handle: readResource },
-  ],
+const RESOURCES: Kind = Object.freeze({ list: "resources", capability: "resources", extension: RESOURCE_METHODS });
+const TEMPLATES: Kind = Object.freeze({
+  list: "resourceTemplates",
+  capability: "resources",
+  extension: RESOURCE_METHODS,
 });
-
-const RESOURCES: Kind = Object.freeze({ list: "resources", capability: "resources", extension });
-const TEMPLATES: Kind = Object.freeze({ list: "resourceTemplates", capability: "resources", extension });
 
 /**
  * Declares a resource: something that a client can read, and subscribe to.
@@ -87,12 +81,4 @@ function readable(
   if (key.indexOf(":") < 1) throw new Error(`${owner}: ${keyField} must start with a scheme, as "sensor://air" does`);
   const listing = toJson({ ...listed, complete: undefined });
   return { kind, key, listing, mimeType: listed.mimeType, read, timeoutMs, ttlMs, cacheScope };
-}
-
-function listResources(request: Request): Fields {
-  return listResult(request, "resources");
-}
-
-function listTemplates(request: Request): Fields {
-  return listResult(request, "resourceTemplates");
 }

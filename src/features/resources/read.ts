@@ -1,8 +1,8 @@
-import type { Entry } from "../../catalog";
+import type { Asker, Catalog, Entry } from "../../catalog";
 import type { Binary, ResourceContents, Text } from "../../content";
 import { INVALID_PARAMS, RpcError } from "../../errors";
 import { isBytes, isStream, type Bytes } from "../../json/strings";
-import { jsonPieces } from "../../json/writer";
+import { JsonText } from "../../json/writer";
 import { withCacheHints, type CacheHints } from "../../list";
 import { fieldNames, isFields, type Fields } from "../../message";
 import { targetName } from "../../negotiation";
@@ -29,15 +29,24 @@ const NAMES = fieldNames("uri");
 
 export function readResource(request: Request): Result | undefined {
   const uri = targetName(request, "uri", request.fields(NAMES).uri);
-  const { catalog } = request.server;
-  const resource = catalog.find("resources", uri) as Readable | undefined;
-  if (resource !== undefined) return read(request, resource, uri, [request]);
-  for (const entry of catalog.entries("resourceTemplates") as Iterable<Readable>) {
+  const found = findResource(request.server.catalog, uri, request);
+  if (found === undefined) throw notFound(request, uri);
+  return read(request, found.entry, uri, found.variables ? [found.variables, request] : [request]);
+}
+
+/** The resource, or else the first template, that serves a URI to a caller. */
+export function findResource(
+  catalog: Catalog,
+  uri: string,
+  asker: Asker,
+): { entry: Readable; variables?: object } | undefined {
+  const resource = catalog.find("resources", uri, asker) as Readable | undefined;
+  if (resource !== undefined) return { entry: resource };
+  for (const entry of catalog.entries("resourceTemplates", asker) as Iterable<Readable>) {
     const variables = matchTemplate(entry.template!, uri);
     if (variables === undefined || (uri.startsWith("file:") && Object.values(variables).some(leavesFolder))) continue;
-    return read(request, entry, uri, [variables, request]);
+    return { entry, variables };
   }
-  throw notFound(request, uri);
 }
 
 /** A handler that joins the value to a folder's path must not be led out of it. */
@@ -45,7 +54,7 @@ function leavesFolder(value: string): boolean {
   return `/${value}/`.includes("/../") || value.startsWith("/") || value.includes("\\") || value.includes("\0");
 }
 
-function notFound(request: Request, uri: string): RpcError {
+export function notFound(request: Request, uri: string): RpcError {
   return new RpcError(request.protocolVersion === MODERN ? INVALID_PARAMS : LEGACY_NOT_FOUND, "Resource not found", {
     uri,
   });
@@ -73,7 +82,7 @@ function contentsOf(request: Request, { mimeType }: Readable, uri: string, outpu
     return {
       uri,
       mimeType: mimeType ?? "application/json",
-      text: jsonPieces(output, request.server.limits.pieceChars),
+      text: new JsonText(output, request.server.limits.pieceChars),
     };
   }
   const first = output.next();

@@ -111,12 +111,13 @@ function uncountedBytes(call: Request): number {
 }
 
 /** The call's own reply now goes to the task, so another request takes its place on the channel. */
-function replyWithTask({ id, method, protocolVersion, target }: Request, channel: Channel, task: Task): void {
+function replyWithTask(call: Request, channel: Channel, task: Task): void {
+  const { id, method, protocolVersion } = call;
   const exchange = Object.assign(new Request(channel, new ArrayBuffer(0), 0, 0), {
     id,
     method,
     protocolVersion,
-    target,
+    standsFor: call,
   });
   exchange.reply({ resultType: "task", ...task.seed() });
 }
@@ -135,7 +136,7 @@ function requireTasks(request: Request): void {
 function taskOf(request: Request): Task {
   const id = targetName(request, "taskId", request.fields(NAMES).taskId);
   requireTasks(request);
-  const task = request.server.started(TaskStore)?.find(id, request.channel.caller);
+  const task = request.server.started(TaskStore)?.find(id, request.caller);
   if (task === undefined) throw invalidParams(`there is no task ${quote(id)}. It may have expired.`);
   return task;
 }
@@ -164,7 +165,7 @@ function cancelTask(request: Request): Fields {
 
 function ownTasks(request: Request, ids: readonly string[]): readonly string[] {
   requireTasks(request);
-  const own = ids.flatMap((id) => request.server.started(TaskStore)?.find(id, request.channel.caller) ?? []);
+  const own = ids.flatMap((id) => request.server.started(TaskStore)?.find(id, request.caller) ?? []);
   // A task may have ended before its client began to listen. The job runs once the stream is open.
   handled(Promise.resolve().then(() => own.forEach((task) => task.announce())));
   return own.map(({ id }) => id);

@@ -5,7 +5,7 @@ import { describe, INTERNAL_ERROR, outOfRoom } from "../../errors";
 import { textOf, type Span } from "../../json/cursor";
 import { locate } from "../../json/locate";
 import { weigh } from "../../json/weigh";
-import { JsonWriter, RawJson } from "../../json/writer";
+import { RawJson, type JsonWriter } from "../../json/writer";
 import type { Fields } from "../../message";
 import type { Request } from "../../request";
 import { randomHex } from "../../session";
@@ -50,7 +50,7 @@ export class Task extends Channel {
   constructor(call: Request, ttlMs: number, pollIntervalMs: number) {
     super(call.server, call.channel.transport);
     this.id = randomHex(32);
-    this.caller = call.channel.caller;
+    this.caller = call.caller;
     this.replyOnly = true;
     this.call = call;
     this.ttlMs = ttlMs;
@@ -85,13 +85,12 @@ export class Task extends Channel {
   }
 
   override onProgress(progress: number, total: number | undefined, message: string | undefined): void {
-    this.message =
-      message?.slice(0, MAX_MESSAGE_CHARS) ?? (total === undefined ? `${progress}` : `${progress} of ${total}`);
+    this.say(message ?? (total === undefined ? `${progress}` : `${progress} of ${total}`));
     this.changed();
   }
 
   override ask({ key, method, params, read }: Question): Promise<unknown> {
-    const request = new RawJson(this.gather("", new JsonWriter({ method, params }, this.server.limits.pieceChars)));
+    const request = new RawJson(this.gather("", this.server.writerOf({ method, params })));
     const bytes = QUESTION_BYTES + encodeText(request.json).byteLength;
     requireRoomToWait(this.server, bytes);
     if (!this.server.pendingCalls().charge(this.call!, bytes)) throw outOfRoom();
@@ -130,7 +129,7 @@ export class Task extends Channel {
       else this.keep(encodeText(this.gather(text, rest)));
     } catch (thrown) {
       this.ending = "failed";
-      this.message = `The task ran, but its result was lost: ${describe(thrown)}`.slice(0, MAX_MESSAGE_CHARS);
+      this.say(`The task ran, but its result was lost: ${describe(thrown)}`);
     }
     this.changed();
   }
@@ -150,6 +149,11 @@ export class Task extends Channel {
     const { server } = this;
     if (server.app.Changes)
       server.changes().publish(TASK_CHANGED, this.id, () => (this.gone ? undefined : this.report()));
+  }
+
+  /** Redacts before it cuts, since a part of a secret would not be recognised. */
+  private say(message: string): void {
+    this.message = (this.server.guard?.redact(message) ?? message).slice(0, MAX_MESSAGE_CHARS);
   }
 
   private changed(): void {
@@ -185,7 +189,6 @@ export class Task extends Channel {
     }
     this.outcome = textOf(outcome);
     this.ending = result ? "completed" : "failed";
-    if (!result)
-      this.message = (JSON.parse(textOf(locate(outcome, ["message"])!)) as string).slice(0, MAX_MESSAGE_CHARS);
+    if (!result) this.say(JSON.parse(textOf(locate(outcome, ["message"])!)));
   }
 }

@@ -1,0 +1,24 @@
+import type { Extension } from "../../extension";
+import { deepFreeze } from "../../freeze";
+import { listResult } from "../../list";
+import type { Fields } from "../../message";
+import type { Request } from "../../request";
+import { findResource, readResource } from "./read";
+
+export const RESOURCE_METHODS: Extension = deepFreeze({
+  capabilities: { resources: {} },
+  findResource,
+  methods: [
+    { name: "resources/list", handle: listResources },
+    { name: "resources/templates/list", handle: listTemplates },
+    { name: "resources/read", handle: readResource },
+  ],
+});
+
+function listResources(request: Request): Fields {
+  return listResult(request, "resources");
+}
+
+function listTemplates(request: Request): Fields {
+  return listResult(request, "resourceTemplates");
+}
