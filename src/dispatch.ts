@@ -67,10 +67,12 @@ function readEnvelope(request: Request): number {
   }
   request.method = method;
   if (id !== undefined) request.id = request.writtenId(id);
-  if (isFields(params)) request.params = params;
+  if (params?.constructor === Object) request.params = params as Fields;
   else if (params !== undefined) {
-    if (!Array.isArray(params)) throw invalidRequest('"params" must be an object');
-    if (id !== undefined) throw invalidParams("they must be an object, not an array");
+    // One of the names that were kept may be "constructor".
+    if (isFields(params)) request.params = params;
+    else if (!Array.isArray(params)) throw invalidRequest('"params" must be an object');
+    else if (id !== undefined) throw invalidParams("they must be an object, not an array");
   }
   return id === undefined ? NOTIFICATION : REQUEST;
 }

@@ -5,7 +5,6 @@ export { randomBytes } from "mcp-xs/native";
 
 // Looking up a global walks the list of them all.
 const { fromArrayBuffer } = String;
-const { parse } = JSON;
 
 /** Text from UTF-8, less a leading byte order mark. Throws on bytes that are not UTF-8. */
 export function decodeText(buffer: ArrayBuffer, start: number, end: number): string {
@@ -70,9 +69,7 @@ export const encodeOutput: (text: string) => ArrayBuffer | Uint8Array = encodeTe
  * Parses JSON without making a property of any name outside `names`, because XS keeps every property name for good.
  * Another engine may keep the other names, so callers read only those that they list.
  */
-export function parseNames(text: string, names: readonly string[]): unknown {
-  return parse(text, names as string[]);
-}
+export const parseNames = JSON.parse as unknown as (text: string, names: readonly string[]) => unknown;
 
 /** The number of Unicode code points in a text. */
 export function countCodePoints(text: string): number {

@@ -8,6 +8,8 @@ export type Failure = RpcError | "tool error" | "cancelled";
 export interface Layer {
   /** Its hooks run before those of a higher rank. The default is 0. */
   readonly rank?: number;
+  /** The names in a request's `_meta` that it reads. They are kept by every parse, which saves one more. */
+  readonly metaNames?: readonly string[];
   /** Sees each request before its handler does. It may throw to refuse it, or return true if it answers it itself. */
   inspect?(request: Request): boolean | void;
   /** Runs just before the app's own code does, once `request.target` is known. It may throw to refuse the request. */
@@ -28,7 +30,7 @@ export interface Gate {
   admit(request: Request): void;
 }
 
-export interface Hooks extends Pick<Layer, "inspect" | "shape" | "ended"> {
+export interface Hooks extends Pick<Layer, "metaNames" | "inspect" | "shape" | "ended"> {
   readonly gate: Gate | undefined;
 }
 
@@ -36,14 +38,16 @@ type Hook<Argument, Outcome> = (request: Request, argument: Argument) => Outcome
 
 export function joinLayers(unordered: readonly Layer[]): Hooks {
   const layers = [...unordered].sort((one, other) => (one.rank ?? 0) - (other.rank ?? 0));
-  const hooksOf = <Name extends keyof Layer>(name: Name): NonNullable<Layer[Name]>[] =>
+  const hooksOf = <Name extends "inspect" | "admit" | "shape" | "ended">(name: Name): NonNullable<Layer[Name]>[] =>
     layers.flatMap((layer) => layer[name] ?? []) as NonNullable<Layer[Name]>[];
   const admit = join(hooksOf("admit"), inTurn<void>);
+  const metaNames = layers.flatMap((layer) => layer.metaNames ?? []);
   return {
     inspect: join(hooksOf("inspect"), untilAnswered),
     gate: admit && gateOf(admit),
     shape: join(hooksOf("shape"), piped),
     ended: join(hooksOf("ended"), inTurn),
+    metaNames: metaNames.length ? metaNames : undefined,
   };
 }
 

@@ -79,11 +79,14 @@ export function limitsFor(wholeHeapBytes: number): Limits {
   const heapBytes = (Math.max(wholeHeapBytes - FIXED_BYTES, 2048) * 8) / 7;
   const maxHeaderBytes = Math.max(640, heapBytes >> 4);
   return {
+    // Those that each call reads come first, where XS finds them soonest.
     maxBodyBytes: Math.max(512, heapBytes >> 3),
-    maxHeaderBytes,
-    maxHeaders: maxHeaderBytes >> 5,
     maxDepth: Math.min(16, Math.max(7, heapBytes >> 11)),
     maxValues: Math.max(64, heapBytes >> 7),
+    readBytes: Math.max(640, heapBytes >> 6),
+    pieceChars: Math.max(64, heapBytes >> 7),
+    maxHeaderBytes,
+    maxHeaders: maxHeaderBytes >> 5,
     maxBatchLength: Math.max(4, heapBytes >> 12),
     maxHeldBytes: (heapBytes >> 3) * 5,
     maxCallBytes: (heapBytes >> 4) * 9,
@@ -96,8 +99,6 @@ export function limitsFor(wholeHeapBytes: number): Limits {
     maxRecordBytes: heapBytes >> 4,
     maxKeptBytes: heapBytes >> 3,
     maxPageBytes: Infinity,
-    readBytes: Math.max(640, heapBytes >> 6),
-    pieceChars: Math.max(64, heapBytes >> 7),
     callMs: 30_000,
     requestMs: 10_000,
     unreadMs: 30_000,

@@ -50,7 +50,8 @@ export abstract class Message implements Span {
       text = this.text = decodeText(this.buffer, this.start, this.end);
       const values = (this.values = countValues(this, text, server.limits));
       if (crowded && !server.makeRoom((this.end - this.start) * 3 + values * VALUE_BYTES)) throw outOfRoom();
-      return parseNames(text, (this.names = server.likelyNames));
+      this.names = server.likelyNames;
+      return parseNames(text, server.parsedNames);
     } catch (thrown) {
       if (thrown instanceof RpcError) throw thrown;
       const expected = text === undefined ? "UTF-8" : "valid JSON";
@@ -62,8 +63,9 @@ export abstract class Message implements Span {
   fields(names: readonly string[]): Fields {
     if (this.names !== names) {
       this.params = undefined;
-      this.params = (parseNames(this.text ?? textOf(this), names) as Fields).params as Fields | undefined;
-      this.names = this.server.likelyNames = names;
+      this.server.expectNames(names);
+      this.params = (parseNames(this.text ?? textOf(this), this.server.parsedNames) as Fields).params as Fields;
+      this.names = names;
     }
     return this.params ?? {};
   }
@@ -140,12 +142,13 @@ export abstract class Message implements Span {
 
   /** The parsed id as it was written. */
   writtenId(id: unknown): string {
-    const usual = usualJson(id);
+    const usual = typeof id === "number" && (id | 0) === id ? "" + id : usualJson(id);
     if (usual !== undefined) {
       // Most clients put it last, where it can only be the message's own.
       const last = ',"id":' + usual + "}";
-      const start = this.end - last.length;
-      if (start > this.start && decodeLoosely(this.buffer, start, this.end) === last) return usual;
+      const end = this.end;
+      const start = end - last.length;
+      if (start > this.start && decodeLoosely(this.buffer, start, end) === last) return usual;
       if (isOnlyId(this.text!, usual)) return usual;
     }
     const written = this.identifier("id");
@@ -187,7 +190,7 @@ function peekSlowly(message: Span, path: readonly string[]): unknown {
 /** An id or a token as `JSON.stringify` writes it, if it is valid and parsing has not changed it. */
 export function usualJson(id: unknown): string | undefined {
   if (typeof id === "string") return id.length <= MAX_ID_CHARS >> 2 ? JSON.stringify(id) : undefined;
-  return (typeof id === "number" && (id | 0) === id) || Number.isSafeInteger(id) ? "" + id : undefined;
+  return Number.isSafeInteger(id) ? "" + id : undefined;
 }
 
 /** Whether the text has this id, written this way, before any inner object or with no other "id" in it. */

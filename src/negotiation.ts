@@ -23,7 +23,8 @@ export function negotiate(channel: Channel, method: string, params: Fields | und
   if (typeof stated !== "string") throw missingMeta(VERSION_KEY, "a string");
   if (mirror !== undefined && mirror.version !== stated) throw mismatch("MCP-Protocol-Version", mirror.version, stated);
   if (stated !== MODERN) return supported(stated);
-  if (!isFields(meta!["io.modelcontextprotocol/clientCapabilities"])) throw missingMeta(CAPABILITIES_KEY, "an object");
+  const declared = meta!["io.modelcontextprotocol/clientCapabilities"];
+  if (declared?.constructor !== Object && !isFields(declared)) throw missingMeta(CAPABILITIES_KEY, "an object");
   if (mirror !== undefined && mirror.method !== method) throw mismatch("Mcp-Method", mirror.method, method);
   return MODERN;
 }

@@ -58,6 +58,8 @@ export class Server implements RunningServer {
   declare catalog: Catalog;
   /** The names to keep when parsing. Clients repeat themselves, so they are those that the last request needed. */
   declare likelyNames: readonly string[];
+  /** Those, and the names that layers read. */
+  declare parsedNames: readonly string[];
   declare heldBytes: number;
   /** Set by whoever waits for memory, to be polled when some comes free. */
   declare starved: boolean | undefined;
@@ -78,14 +80,15 @@ export class Server implements RunningServer {
     const { heapBytes = DEFAULT_HEAP_BYTES, limits, name = app.name, log } = options;
     const usual = heapBytes === DEFAULT_HEAP_BYTES ? DEFAULT_LIMITS : limitsFor(heapBytes);
     const identity = name === app.name ? app : describeServer({ ...app.implementation, name });
+    // XS finds a property sooner the earlier it was set.
     this.heldBytes = 0;
+    this.limits = limits || app.limits ? { ...usual, ...app.limits, ...limits } : usual;
     this.gate = app.gate;
     this.shape = app.shape;
     this.onEnded = log && app.ended ? inTurn(logEnding, app.ended) : log ? logEnding : app.ended;
-    this.limits = limits || app.limits ? { ...usual, ...app.limits, ...limits } : usual;
     this.app = app;
     this.catalog = app.catalog;
-    this.likelyNames = app.likelyNames;
+    this.expectNames(app.likelyNames);
     this.resultEnd = identity.resultEnd;
     this.info = identity.info;
     this.name = name;
@@ -103,6 +106,12 @@ export class Server implements RunningServer {
     const caller = agents ? agents.callerOf(presented) : matchesToken(presented, this.token) ? OWNER : undefined;
     this.logins?.screen(caller, channel);
     return caller;
+  }
+
+  expectNames(names: readonly string[]): void {
+    const { metaNames } = this.app;
+    this.likelyNames = names;
+    this.parsedNames = metaNames === undefined ? names : names.concat(metaNames);
   }
 
   /** What writes a message that is not yet text. */

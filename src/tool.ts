@@ -119,7 +119,8 @@ function listTools(request: Request): Fields {
 }
 
 function callTool(request: Request): Result | undefined {
-  const name = targetName(request, "name", request.params?.name);
+  const name = request.params?.name as string;
+  if (name === undefined || name !== request.channel.mirror?.name) targetName(request, "name", name);
   const tool = request.server.catalog.find("tools", name, request) as Tool | undefined;
   if (tool === undefined) throw invalidParams(`unknown tool ${quote(name)}`);
   const input = tool.input;

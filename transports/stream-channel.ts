@@ -54,7 +54,11 @@ export abstract class StreamChannel extends Channel {
   write(buffer: ArrayBuffer | Uint8Array, size = buffer.byteLength): void {
     if (this.unsent === undefined && size <= this.writable) {
       this.writable -= size;
-      return this.put(buffer);
+      try {
+        this.stream.write(buffer);
+      } catch {
+        return this.noteBroken();
+      }
     } else if (!this.gone) {
       if (this.unsent === undefined) this.onBlocked?.();
       (this.unsent ??= []).push(new Uint8Array(buffer));
@@ -74,7 +78,11 @@ export abstract class StreamChannel extends Channel {
         this.server.hold(-UNSENT_BYTES - this.unsent.shift()!.buffer.byteLength);
         if (!this.unsent.length) this.unsent = undefined;
       }
-      this.put(bytes.subarray(0, count));
+      try {
+        this.stream.write(bytes.subarray(0, count));
+      } catch {
+        this.noteBroken();
+      }
     }
     return this.unsent === undefined;
   }
@@ -89,15 +97,11 @@ export abstract class StreamChannel extends Channel {
     this.hangUp();
   }
 
-  private put(bytes: ArrayBuffer | Uint8Array): void {
-    try {
-      this.stream.write(bytes);
-    } catch {
-      // A socket learns that its peer has gone before it tells us.
-      // Closing here would cancel calls and run their listeners on top of a stack that is nearly full.
-      this.broken = true;
-      this.writable = 0;
-      this.server.pollIn(0);
-    }
+  /** A socket learns that its peer has gone before it tells us. */
+  private noteBroken(): void {
+    // Closing here would cancel calls and run their listeners on top of a stack that is nearly full.
+    this.broken = true;
+    this.writable = 0;
+    this.server.pollIn(0);
   }
 }

@@ -34,6 +34,11 @@ export class Client {
 
   /** Makes one call and checks its reply. */
   async call(call: Call): Promise<void> {
+    checkReply(call, await this.send(call));
+  }
+
+  /** The body of the reply. */
+  async send(call: Call): Promise<string> {
     const deadline = setTimeout(() => this.socket.destroy(new Error(`call ${call.id} got no reply`)), REPLY_MS);
     try {
       this.socket.write(httpRequest(call, this.port));
@@ -44,7 +49,7 @@ export class Client {
         if (done) throw new Error(`the server closed the connection during call ${call.id}`);
         received = Buffer.concat([received, value]);
       }
-      checkReply(call, body);
+      return body;
     } finally {
       clearTimeout(deadline);
     }

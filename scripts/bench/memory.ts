@@ -3,6 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type Sim, startSim } from "../../test/support/sim";
+import { serveSetup, type Setup } from "./access";
 import { Client } from "./client";
 import { needSdk } from "./needs";
 import { preloadedDemo } from "./preloaded";
@@ -42,12 +43,30 @@ async function serving<T>(
 export function residentBytes(keepOpen: boolean, app?: string): Promise<number> {
   return serving({ heap: ROOMY, connections: 4, app }, async (sim, clients) => {
     if (!keepOpen) await Promise.all(clients.map((client) => client.close()));
-    await sim.heap();
-    const [, slots, chunkBytes, aliases] = (await sim.waitFor(/live: slots=(\d+) chunks=(\d+) aliases=(\d+)/)).map(
-      Number,
-    );
-    return totalOf({ slots, chunkBytes }) + aliases * POINTER_BYTES;
+    return liveBytes(sim);
   });
+}
+
+async function liveBytes(sim: Sim): Promise<number> {
+  await sim.heap();
+  const [, slots, chunkBytes, aliases] = (await sim.waitFor(/live: slots=(\d+) chunks=(\d+) aliases=(\d+)/)).map(
+    Number,
+  );
+  return totalOf({ slots, chunkBytes }) + aliases * POINTER_BYTES;
+}
+
+/** As `residentBytes`, for an app with access layers. The audit trail is full by then. */
+export async function residentBytesWith(setup: Setup): Promise<number> {
+  needSdk();
+  const env = { MCP_XS_PRELOADED: "32", MCP_XS_SLOTS: `${ROOMY.slots}` };
+  const { host, client, call } = await serveSetup(setup, { env, args: ["--heap", `${totalOf(ROOMY)}`] });
+  try {
+    for (let id = 0; id < CALLS; id++) await call(echo(id));
+    await client.close();
+    return await liveBytes(host);
+  } finally {
+    await host.stop();
+  }
 }
 
 /** An app with `echo` and `count` more tools, each with its own name, schema and handler. */

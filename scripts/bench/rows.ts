@@ -1,9 +1,10 @@
 // The rows of the table: what each measures, and its goal.
 import { startSim } from "../../test/support/sim";
+import { SETUPS, withAccess, type Setup } from "./access";
 import { coapResidentBytes, overCoap, overCoapInTurn } from "./coap";
 import { gatewayMedians } from "./gateway";
 import { countInstructions, keptAlive, newConnection, overStdio, type Route } from "./instructions";
-import { bytesPerTool, residentBytes, smallestHeap, totalOf } from "./memory";
+import { bytesPerTool, residentBytes, residentBytesWith, smallestHeap, totalOf } from "./memory";
 import { mqttResidentBytes, overMqtt, overMqttInTurn, overMqttOnce } from "./mqtt";
 import { officialResidentBytes } from "./official";
 import { preloadedDemo } from "./preloaded";
@@ -77,6 +78,16 @@ function gateway(name: string, place: "stdio" | "port"): Row {
   return { name, title, goal: "2 ms", cells: { node } };
 }
 
+function access(setup: Setup): Row[] {
+  const { title } = SETUPS[setup];
+  const goalOf = (more: string): string | undefined => (setup === "governed" ? `The token's and ${more}` : undefined);
+  const preloaded = async (): Promise<string> => `${figure(await residentBytesWith(setup))} B`;
+  return [
+    instructions(setup, `Instructions: with ${title}`, workloads.echo, withAccess(setup), goalOf("25%")),
+    { name: `${setup}-resident`, title: `Resident RAM with ${title}`, goal: goalOf("3,072 B"), cells: { preloaded } },
+  ];
+}
+
 export const rows: Row[] = [
   instructions("call", "Instructions a call", workloads.echo, keptAlive, "150,000"),
   instructions("first", "Instructions for a connection's first call", workloads.echo, newConnection, "250,000"),
@@ -148,6 +159,7 @@ export const rows: Row[] = [
     goal: "2,048 B",
     cells: { simulator: async () => `${figure(await coapResidentBytes(await environmentOf("simulator")))} B` },
   },
+  ...(Object.keys(SETUPS) as Setup[]).flatMap(access),
   gateway("gateway", "stdio"),
   gateway("gateway-port", "port"),
 ];

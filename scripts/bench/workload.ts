@@ -10,6 +10,9 @@ export interface Call {
   body: string;
   /** Four characters of User-Agent. */
   agent?: string;
+  token?: string;
+  /** The default is "tools/call". */
+  method?: string;
   /** The text that the result's first content block must have. */
   expected: string;
 }
@@ -54,7 +57,10 @@ export const longEcho: Workload = (id) => echoOf(id, textOf(id, 7 * 1024 + (id %
 export const nonAsciiEcho: Workload = (id) => echoOf(id, textOf(id, 20 + (id % 17), "grüße 温度 😀"));
 
 /** The whole HTTP request. For `echo` on a port of five digits, its head is 12 headers in 333 bytes. */
-export function httpRequest({ tool, version, body, agent = "node" }: Call, port: number): string {
+export function httpRequest(
+  { tool, version, body, agent = "node", token, method = "tools/call" }: Call,
+  port: number,
+): string {
   return [
     "POST /mcp HTTP/1.1",
     `host: 127.0.0.1:${port}`,
@@ -62,7 +68,8 @@ export function httpRequest({ tool, version, body, agent = "node" }: Call, port:
     "content-type: application/json",
     "accept: application/json, text/event-stream",
     `mcp-protocol-version: ${version}`,
-    ...(version === MODERN ? ["mcp-method: tools/call", `mcp-name: ${tool}`] : []),
+    ...(version === MODERN ? [`mcp-method: ${method}`, `mcp-name: ${tool}`] : []),
+    ...(token ? [`authorization: Bearer ${token}`] : []),
     "accept-language: *",
     "sec-fetch-mode: cors",
     `user-agent: ${agent}`,

@@ -14,6 +14,8 @@ export interface Feature {
   members?: string;
   tools?: string;
   sse?: boolean;
+  /** Set if an ordinary call of `echo` cannot follow its uses. */
+  refusesCalls?: boolean;
   /** 2026 requests, as method and params. Each must succeed. */
   uses?: [string, Record<string, unknown>][];
   /** For the first feature in all, and for the others beyond the first. */
@@ -24,6 +26,20 @@ const callOwn: Feature["uses"] = [["tools/call", { name: "own", arguments: { tex
 const ownTool = (members: string): string => `tool({ name: "own", ${members} })`;
 const withSchema = (text: string): string =>
   ownTool(`inputSchema: { type: "object", properties: { text: ${text} } }, run: () => ""`);
+
+/** Each layer as an app lists it, and its budgets for script and RAM. */
+const ACCESS: [string, number, number][] = [
+  ['roles({ agents: { a: "owner" } })', 7_000, 200],
+  ["governor()", 15_000, 800],
+  ["capabilities()", 6_000, 1_400],
+  ["guard()", 7_000, 100],
+  ["audit()", 4_000, 1_800],
+  ["metrics", 1_500, 300],
+  ["compactTools", 1_500, 400],
+  ["notModified", 4_000, 400],
+  ["resourceCache()", 4_500, 100],
+  ["resultLinks()", 8_000, 100],
+];
 
 export const features: Feature[] = [
   { title: "One tool over HTTP", budget: { script: 72_000, ram: 2_500 } },
@@ -87,6 +103,14 @@ export const features: Feature[] = [
     uses: callOwn,
     budget: { script: 9_000, ram: 1_200 },
   },
+  ...ACCESS.map(([layer, script, ram]) => ({
+    title: `\`mcp-xs/access\`: \`${layer.split("(")[0]}\``,
+    imports: `import { ${layer.split("(")[0]} } from "mcp-xs/access";`,
+    members: `extensions: [${layer}]`,
+    uses: [["tools/list", {}]] satisfies Feature["uses"],
+    refusesCalls: layer === "capabilities()",
+    budget: { script, ram },
+  })),
   { title: "`mcp-xs/sse`", sse: true, budget: { script: 3_500, ram: 100 } },
   {
     title: "`mcp-xs/hardware`, one digital output",

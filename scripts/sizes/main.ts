@@ -37,11 +37,11 @@ async function send(url: string, method: string, params: Record<string, unknown>
   if (!reply.result || reply.result.isError) throw new Error(`${method} failed: ${JSON.stringify(reply)}`);
 }
 
-async function ramOf(app: string, { sse, uses = [] }: Feature): Promise<number> {
+async function ramOf(app: string, { sse, uses = [], refusesCalls }: Feature): Promise<number> {
   const sim = await startSim({ app, args: sse ? ["--sse"] : [] });
   try {
     for (const [method, params] of uses) await send(sim.url, method, params);
-    await send(sim.url, "tools/call", { name: "echo", arguments: { text: "" } });
+    if (!refusesCalls) await send(sim.url, "tools/call", { name: "echo", arguments: { text: "" } });
     // The server may not yet have seen the last connection close.
     let least = Infinity;
     for (let round = 0; round < 5; round++) least = Math.min(least, (await sim.heap()).used);

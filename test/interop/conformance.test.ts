@@ -11,6 +11,9 @@ import { exchange, post } from "../support/wire";
 
 const SUITE = join(root, "node_modules/@modelcontextprotocol/conformance/dist/index.js");
 const SCENARIOS = { "2026-07-28": 50, "2025-11-25": 33 };
+const RUNS = ["examples/conformance.ts", "test/fixtures/guarded-conformance.ts"].flatMap((app) =>
+  Object.entries(SCENARIOS).map(([version, count]) => [app, version, count] as const),
+);
 
 /** Entries of checks.json that record traffic, and judge nothing. */
 const isTrace = ({ id, status }: any) => status === "INFO" && /^(incoming|outgoing)-/.test(id);
@@ -46,17 +49,15 @@ describe("the conformance suite", function () {
     assert.equal(textOf(json), "Hello, World!");
   };
 
-  beforeEach(async () => {
-    output = mkdtempSync(join(tmpdir(), "mcp-xs-conformance-"));
-    sim = await startSim({ app: "examples/conformance.ts" });
-  });
+  beforeEach(() => (output = mkdtempSync(join(tmpdir(), "mcp-xs-conformance-"))));
   afterEach(() => {
     rmSync(output, { recursive: true });
     return sim?.stop();
   });
 
-  for (const [version, count] of Object.entries(SCENARIOS)) {
-    it(`passes ${count} of ${count} scenarios for ${version}`, async () => {
+  for (const [app, version, count] of RUNS) {
+    it(`passes ${count} of ${count} scenarios for ${version} with ${app}`, async () => {
+      sim = await startSim({ app });
       // Some scenarios pass against a closed port.
       await assertUp();
       const args = [SUITE, "server", "--url", sim.url, "--requirements", version, "-o", output];

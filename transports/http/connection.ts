@@ -57,7 +57,7 @@ export class Connection extends RequestReader {
           if (input === undefined) break;
         }
         this.consume(input);
-        if (this.waiting && this.input !== undefined) break;
+        if (this.input === undefined ? this.readable === 0 : this.waiting) break;
       }
     } catch (thrown) {
       this.turnAway(thrown, true);

@@ -90,7 +90,7 @@ function ended(request: Request, failure: Failure | undefined): void {
   if (!isTool && !isWorthNoting(request, failure)) return;
   const trail = (request.server as AuditedServer).trail;
   const cells = trail.cells;
-  const caller = request.caller;
+  const caller = request.keptCaller ?? request.channel.caller;
   if (caller === undefined && countStranger(trail)) return;
   const at = (trail.count++ % trail.size) * CELLS;
   cells[at + WHEN] = Date.now();

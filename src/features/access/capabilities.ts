@@ -103,6 +103,7 @@ export function capabilities(options: CapabilityOptions = {}): Extension {
     id: "mcp-xs/capabilities",
     settings: { lifetimeMs },
     rank: RANK.capabilities,
+    metaNames: [CAPABILITY_KEY],
     inspect: (request) => void (request.method === "tools/list" && handOut(request, lifetimeMs)),
     admit: (request) => void (request.method === "tools/call" && consume(request, lifetimeMs)),
     shape: (request, result) => withNext(request, result, lifetimeMs),

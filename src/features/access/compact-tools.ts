@@ -18,7 +18,12 @@ const MAX_NAMES = 16;
  *
  * @example defineServer({ name, version, tools, extensions: [compactTools] });
  */
-export const compactTools: Extension = deepFreeze({ id: "mcp-xs/compact-tools", rank: RANK.compact, inspect });
+export const compactTools: Extension = deepFreeze({
+  id: "mcp-xs/compact-tools",
+  rank: RANK.compact,
+  metaNames: [VIEW_KEY],
+  inspect,
+});
 
 function inspect(request: Request): void {
   if (request.method !== "tools/list") return;

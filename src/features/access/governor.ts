@@ -4,18 +4,18 @@ import { tryLater } from "../../errors";
 import type { Extension } from "../../extension";
 import { deepFreeze } from "../../freeze";
 import type { Failure } from "../../layers";
-import type { Request } from "../../request";
+import type { Request, Result } from "../../request";
 import type { ServeOptions } from "../../serve";
 import type { Server } from "../../server";
 import { OWNER } from "../../token";
 import { Clock } from "../clock";
 import { Breakers, type BreakerOptions } from "./breaker";
-import { idempotency } from "./idempotency";
+import { beginKeyed, endKeyed, findRetry, keepResult, type KeyedRequest } from "./idempotency";
 import { LEAST_OWNER_TOKEN_CHARS, Logins } from "./logins";
 import { checkOptions } from "./options";
 import { RANK } from "./ranks";
 import { rateOf, type Limit, type Rate } from "./rate";
-import { RATE_LIMITED, TOO_MANY_AT_ONCE } from "./wire";
+import { IDEMPOTENCY_KEY, RATE_LIMITED, TOO_MANY_AT_ONCE } from "./wire";
 
 export interface GovernorOptions {
   /** By caller. "*" is for each that is not named, the owner too. */
@@ -41,6 +41,7 @@ interface Rules {
   readonly tools: ReadonlyMap<string, Rule> | undefined;
   readonly breaker: Required<BreakerOptions> | undefined;
   readonly failedLogins: Rate;
+  readonly keyMs: number;
 }
 
 class Governor extends Clock {
@@ -58,7 +59,7 @@ class Governor extends Clock {
 }
 
 type GovernedServer = Server & { governor: Governor };
-type GovernedRequest = Request & { drewOn?: Rule };
+type GovernedRequest = KeyedRequest & { drewOn?: Rule };
 
 /** Nothing tells when a call in progress will end. */
 const AT_ONCE_RETRY_MS = 1000;
@@ -81,13 +82,16 @@ export function governor(options: GovernorOptions = {}): Extension {
     tools: tools && rulesOf("tools", tools),
     breaker: breaker ? { failures: breaker.failures ?? 5, openMs: breaker.openMs ?? 30_000 } : undefined,
     failedLogins: rateOf({ calls: failedLogins.calls ?? 10, perMs: failedLogins.perMs })!,
+    keyMs,
   });
   return deepFreeze({
     rank: RANK.governor,
-    needs: [idempotency(keyMs)],
     check: (app, entries) => checkNames(app, entries, rules),
     prepare: (server, given) => prepare(server as GovernedServer, given, rules),
+    metaNames: [IDEMPOTENCY_KEY],
+    inspect: findRetry,
     admit,
+    shape,
     ended,
   });
 }
@@ -137,6 +141,7 @@ function admit(request: GovernedRequest): void {
   const ownFullAt = own && fullAfter(request, governor, own, caller, now);
   const sharedFullAt = shared && fullAfter(request, governor, shared, shared, now);
   if (isTool) governor.breakers?.admit(request, now);
+  if (isTool && request.claim) beginKeyed(request, rules.keyMs);
   if (ownFullAt) governor.fullAt.set(caller, ownFullAt);
   if (sharedFullAt) governor.fullAt.set((request.drewOn = shared), sharedFullAt);
 }
@@ -168,8 +173,14 @@ function nameOf({ target }: Request, bucket: string | Rule): string {
   return typeof bucket === "string" ? `agent "${bucket}"` : `tool "${target!.key}"`;
 }
 
+function shape(request: GovernedRequest, result: Result): Result {
+  if (request.claim === undefined && (typeof result === "string" || request.standsFor === undefined)) return result;
+  return keepResult(request, result, (request.server as GovernedServer).governor.rules.keyMs);
+}
+
 function ended(request: GovernedRequest, failure: Failure | undefined): void {
   const governor = (request.server as GovernedServer).governor;
+  if (request.claim) endKeyed(request, failure, governor.rules.keyMs);
   if (failure === undefined && governor.breakers === undefined) return;
   const { drewOn } = request;
   // A call that never reached the tool counts against its agent alone.

@@ -1,8 +1,8 @@
 // A `tools/call` with an idempotency key runs once. Its retries get its result, also while it is still running.
 import { alreadyRan, busy, RpcError } from "../../errors";
-import { deepFreeze } from "../../freeze";
 import { JsonWriter } from "../../json/writer";
-import type { Failure, Layer } from "../../layers";
+import type { Failure } from "../../layers";
+import type { Fields } from "../../message";
 import { targetName } from "../../negotiation";
 import type { Request, Result } from "../../request";
 import type { Server } from "../../server";
@@ -10,7 +10,6 @@ import { digestOfJson, digestOfText, sortNames } from "../digests";
 import { requireRoomToWait, Streams } from "../streams";
 import { Ledger } from "./ledger";
 import { metaText, withMeta } from "./meta";
-import { RANK } from "./ranks";
 import { copyOf, measure, mostKeptBytes, readAhead, written, type Copy } from "./results";
 import { Shelf } from "./shelf";
 import { IDEMPOTENCY_KEY, KEY_REUSED, REPLAYED_KEY } from "./wire";
@@ -31,7 +30,7 @@ interface Claim {
   copy?: Copy;
 }
 
-type KeyedRequest = Request & { claim?: Claim; waitsFor?: Claim };
+export type KeyedRequest = Request & { claim?: Claim; waitsFor?: Claim };
 
 /** A result, or an error with no more than what is sent of it. */
 type Outcome = { readonly result: Result } | Pick<RpcError, "code" | "message" | "data">;
@@ -44,21 +43,11 @@ class Outcomes extends Shelf<Outcome> {
   }
 }
 
-export function idempotency(ms: number): Layer {
-  const keyMs = ms;
-  return deepFreeze({
-    rank: RANK.idempotency,
-    inspect,
-    admit: (request: KeyedRequest) => request.claim && begin(request, keyMs),
-    shape: (request: KeyedRequest, result: Result) => keep(request, result, keyMs),
-    ended: (request: KeyedRequest, failure?: Failure) => request.claim && ended(request, failure, keyMs),
-  });
-}
-
-function inspect(request: KeyedRequest): boolean {
+/** The governor's `inspect`. Its other hooks call the rest, for a request that has a claim. */
+export function findRetry(request: KeyedRequest): boolean {
   if (request.method !== "tools/call") return false;
   request.claim = undefined;
-  return request.mayMention("idempotencyKey") && recognise(request);
+  return (request.params?._meta as Fields | undefined)?.["mcp-xs/idempotencyKey"] !== undefined && recognise(request);
 }
 
 /** Returns whether it is a retry, which it then answers. */
@@ -111,7 +100,7 @@ function answer(retry: Request, outcome: Outcome | undefined): void {
   return retry.reply(withMeta(retry, outcome.result, REPLAYED_KEY, true));
 }
 
-function begin(request: KeyedRequest, keyMs: number): void {
+export function beginKeyed(request: KeyedRequest, keyMs: number): void {
   const { server, caller } = request;
   const claim = request.claim!;
   const keys = server.service(UsedKeys);
@@ -121,7 +110,7 @@ function begin(request: KeyedRequest, keyMs: number): void {
   claim.running = request.lasting = true;
 }
 
-function keep(request: KeyedRequest, given: Result, keyMs: number): Result {
+export function keepResult(request: KeyedRequest, given: Result, keyMs: number): Result {
   const first: KeyedRequest = request.standsFor ?? request;
   const claim = first.claim;
   if (!claim?.running) return given;
@@ -134,11 +123,11 @@ function keep(request: KeyedRequest, given: Result, keyMs: number): Result {
   const result = typeof given === "string" ? given : readAhead(server, given, mostKeptBytes(server));
   claim.copy = copyOf(server, result);
   // A retry of a call that has become a task gets that task.
-  if (first !== request) ended(first, undefined, keyMs);
+  if (first !== request) endKeyed(first, undefined, keyMs);
   return result;
 }
 
-function ended(request: KeyedRequest, failure: Failure | undefined, keyMs: number): void {
+export function endKeyed(request: KeyedRequest, failure: Failure | undefined, keyMs: number): void {
   const { server, caller } = request;
   const claim = request.claim!;
   if (!claim.running) return;

@@ -3,9 +3,11 @@ import { RawJson } from "../../json/writer";
 import type { Fields } from "../../message";
 import type { Request, Result } from "../../request";
 
-/** A string in the request's `_meta`, if it is there. */
+/** A string in the request's `_meta`, if it is there. The key must be among its layer's `metaNames`. */
 export function metaText(request: Request, key: string, maxChars: number): string | undefined {
-  const value = request.peek("params", "_meta", key) ?? undefined;
+  const params = request.params;
+  const value =
+    (params ? (params._meta as Fields | undefined)?.[key] : request.peek("params", "_meta", key)) ?? undefined;
   if (value === undefined || (typeof value === "string" && value.length <= maxChars)) return value;
   throw invalidParams(`_meta["${key}"] must be a string of at most ${maxChars} characters`);
 }

@@ -29,7 +29,12 @@ const MEMBERS: ReadonlyMap<string, string> = new Map([
  *
  * @example defineServer({ name, version, tools, resources, extensions: [notModified] });
  */
-export const notModified: Extension = deepFreeze({ id: "mcp-xs/not-modified", rank: RANK.notModified, shape });
+export const notModified: Extension = deepFreeze({
+  id: "mcp-xs/not-modified",
+  rank: RANK.notModified,
+  metaNames: [DIGEST_KEY],
+  shape,
+});
 
 function shape(request: Request, given: Result): Result {
   const member = MEMBERS.get(request.method);

@@ -5,11 +5,10 @@ export const RANK = Object.freeze({
   guard: 1,
   links: 2,
   compact: 3,
-  // A call that is refused for its rate keeps its capability, and one without a capability leaves no idempotency key.
+  // A call that is refused for its rate keeps its capability, and a result is kept without the next one.
   governor: 4,
   capabilities: 5,
-  idempotency: 6,
-  cache: 7,
-  notModified: 8,
-  audit: 9,
+  cache: 6,
+  notModified: 7,
+  audit: 8,
 });

@@ -22,7 +22,8 @@ export class ViewedCatalog implements Catalog, Views {
 
   find(list: string, key: string, asker?: Asker): Entry | undefined {
     const entry = this.whole.find(list, key);
-    return entry === undefined || asker === undefined ? entry : asSeen(this.grants.get(asker.caller!), entry);
+    if (entry === undefined || asker === undefined) return entry;
+    return asSeen(this.grants.get(asker.caller!), entry);
   }
 
   entries(list: string, asker?: Asker): Iterable<Entry> {

@@ -6,6 +6,7 @@ import { wasRefused, type Failure } from "../../layers";
 import type { Fields } from "../../message";
 import type { Request } from "../../request";
 import type { Server } from "../../server";
+import { elapsed } from "../../transport";
 
 interface Meter {
   calls: number;
@@ -46,22 +47,32 @@ function inspect(request: TimedRequest): void {
 function ended(request: TimedRequest, failure: Failure | undefined): void {
   const server = request.server as MeteredServer;
   const meter = server.meter;
-  if (failure !== undefined && failure !== "cancelled") {
-    if (wasRefused(request)) return void meter.refusals++;
-    meter.errors++;
-  }
+  if (failure !== undefined && !countFailure(meter, request, failure)) return;
   if (request.target === undefined) return;
   meter.calls++;
-  const ms = (Time.ticks - request.began) | 0;
-  if (ms !== 0) {
-    meter.totalMs += ms;
-    if (ms > meter.maxMs) meter.maxMs = ms;
-  }
+  const now = Time.ticks;
+  if (now !== request.began) countTime(meter, elapsed(request.began, now));
   // Only a collection shows what is live, and it is slow. So there is one whenever the load is the highest yet.
-  if (request.end + server.heldBytes > meter.measuredLoad) {
-    meter.measuredLoad = ((request.end + server.heldBytes) * 9) >> 3;
-    measureHeap(meter);
-  }
+  if (request.end + server.heldBytes > meter.measuredLoad) measureAt(meter, request.end + server.heldBytes);
+}
+
+/** Returns whether it counts as a call. */
+function countFailure(meter: Meter, request: Request, failure: Failure): boolean {
+  if (failure === "cancelled") return true;
+  const refused = wasRefused(request);
+  if (refused) meter.refusals++;
+  else meter.errors++;
+  return !refused;
+}
+
+function countTime(meter: Meter, ms: number): void {
+  meter.totalMs += ms;
+  if (ms > meter.maxMs) meter.maxMs = ms;
+}
+
+function measureAt(meter: Meter, load: number): void {
+  meter.measuredLoad = (load * 9) >> 3;
+  measureHeap(meter);
 }
 
 function measureHeap(meter: Meter): Fields {
