@@ -34,6 +34,8 @@ export interface Extension extends Layer {
   readonly agents?: readonly string[];
   /** Runs at build time, and throws if the extension does not fit the app, with these entries and its `later` ones. */
   check?(app: App, entries: readonly Entry[]): void;
+  /** Throws if it cannot work with these tokens and passwords. It runs in `serve`, and in `mcp-xs build`. */
+  checkSecrets?(options: ServeOptions): void;
   /** Runs before any transport opens. */
   prepare?(server: Server, options: ServeOptions): void;
   /** Runs when the server starts. */

@@ -5,8 +5,9 @@ import type { ServeOptions } from "./serve";
 /** The caller that `serve`'s `token` stands for. */
 export const OWNER = "owner";
 
-/** Throws unless the tokens can be sent in a header, and each names one caller that the app knows. */
-export function checkTokens(app: App, { token, agentTokens = {} }: Pick<ServeOptions, "token" | "agentTokens">): void {
+/** Throws unless the tokens can be sent in a header, each names one caller that the app knows, and its layers agree. */
+export function checkTokens(app: App, options: ServeOptions): void {
+  const { token, agentTokens = {} } = options;
   if (token !== undefined) checkCharacters(token, "The token");
   const known = app.extensions.flatMap(({ agents = [] }) => agents);
   const taken = [token];
@@ -18,6 +19,7 @@ export function checkTokens(app: App, { token, agentTokens = {} }: Pick<ServeOpt
     if (taken.includes(own)) throw new Error(`${owner} is also another's. Give each its own.`);
     taken.push(own);
   }
+  for (const extension of app.extensions) extension.checkSecrets?.(options);
 }
 
 function checkCharacters(token: unknown, owner: string): void {

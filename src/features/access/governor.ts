@@ -87,6 +87,7 @@ export function governor(options: GovernorOptions = {}): Extension {
   return deepFreeze({
     rank: RANK.governor,
     check: (app, entries) => checkNames(app, entries, rules),
+    checkSecrets,
     prepare: (server, given) => prepare(server as GovernedServer, given, rules),
     metaNames: [IDEMPOTENCY_KEY],
     inspect: findRetry,
@@ -121,10 +122,13 @@ function checkNames(app: App, entries: readonly Entry[], rules: Rules): void {
   }
 }
 
-function prepare(server: GovernedServer, { token }: ServeOptions, rules: Rules): void {
+function checkSecrets({ token }: ServeOptions): void {
   if (token && token.length < LEAST_OWNER_TOKEN_CHARS) {
     throw new Error(`With governor(), the owner's token needs at least ${LEAST_OWNER_TOKEN_CHARS} characters`);
   }
+}
+
+function prepare(server: GovernedServer, { token }: ServeOptions, rules: Rules): void {
   server.governor = new Governor(rules);
   if (token) server.logins = new Logins(rules.failedLogins, server.governor);
 }

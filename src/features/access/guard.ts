@@ -31,6 +31,7 @@ export function guard(options: GuardOptions = {}): Extension {
   checkSecrets(secrets);
   return deepFreeze({
     rank: RANK.guard,
+    checkSecrets: (given) => checkSecrets(secretsIn(given)),
     prepare: (server, given) => prepare(server, given, secrets),
     shape: (request, result) => shape(request, result, maxResultBytes),
   });
@@ -41,11 +42,14 @@ function checkSecrets(secrets: readonly unknown[]): void {
   throw new Error(`guard() can redact only tokens, passwords and secrets of ${LEAST_SECRET_CHARS} characters or more`);
 }
 
+function secretsIn({ token, agentTokens = {}, secrets = [], transports }: ServeOptions): string[] {
+  const all = [token, ...Object.values(agentTokens), ...secrets, ...transports.map(({ secret }) => secret)];
+  return all.filter((secret) => secret) as string[];
+}
+
 function prepare(server: Server, options: ServeOptions, own: readonly string[]): void {
-  const { token, agentTokens = {}, secrets = [], transports, log } = options;
-  const all = [token, ...Object.values(agentTokens), ...secrets, ...transports.map(({ secret }) => secret), ...own];
-  const given = all.filter((secret) => secret) as string[];
-  checkSecrets(given);
+  const { log } = options;
+  const given = [...secretsIn(options), ...own];
   if (given.length === 0) return;
   const redactor = (server.guard = new Redactor(given, server.limits.pieceChars));
   if (log) server.log = (line) => log(redactor.redact(line));
