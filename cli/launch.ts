@@ -9,6 +9,7 @@ import { stop as stopBundler } from "esbuild";
 import type { Settings } from "../host-sim/settings";
 import type { Engine } from "./bundle";
 import { UserError } from "./errors";
+import { holdsToken } from "./project/agents";
 import { buildXsHost } from "./xs-build";
 
 const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
@@ -16,7 +17,7 @@ const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 async function launchXs(program: string, settings: Settings): Promise<void> {
   const wrapper = process.env.MCP_XS_HOST_WRAPPER?.match(/\S+/g) ?? [];
   const [command, ...args] = [...wrapper, await buildXsHost()];
-  const env = { ...process.env, MCP_XS_TOKEN: undefined };
+  const env = Object.fromEntries(Object.entries(process.env).filter(([key]) => !holdsToken(key)));
   const host = spawn(command, args, { stdio: ["inherit", "inherit", "inherit", "pipe"], env });
   // The token travels here, where no other process sees it. The pipe stays open: the host exits when it closes.
   const pipe = host.stdio[3] as Writable;

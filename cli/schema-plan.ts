@@ -1,11 +1,7 @@
 // Compiles an app's schemas before it is bundled for XS, by loading it once on Node.
-import { once } from "node:events";
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { Worker } from "node:worker_threads";
 import type { Plugin } from "esbuild";
 import type { BundleOptions } from "./bundle";
+import { runApart } from "./dry-load";
 import { UserError } from "./errors";
 import { packagePath } from "./package";
 import type { Findings } from "./schema-recorder";
@@ -31,7 +27,7 @@ export function schemaPlan(options: BundleOptions, bundle: Bundler): Plugin {
         const program = await bundle(dryLoadOf(options)).catch((error: Error) => error);
         // A warning is not shown if the build under way fails too, and that one's errors have the right places.
         if (program instanceof Error) return { warnings: [{ text: `${UNPLANNED} ${program.message}` }] };
-        const findings = await runApart(program);
+        const findings = await runApart<Findings>(program);
         if ("mistake" in findings) throw new UserError(findings.mistake);
         return { contents: findings.module };
       });
@@ -52,20 +48,4 @@ function dryLoadOf(options: BundleOptions): BundleOptions {
     import { examine } from ${RECORDER};
     parentPort.postMessage(await examine(() => import("${APP}")));`;
   return { ...options, entry, engine: "node", quiet: true, plugins: [app, ...(options.plugins ?? [])] };
-}
-
-/** In a worker, so that nothing the app prints, starts or changes outlasts the dry load. */
-async function runApart(program: string): Promise<Findings> {
-  const folder = await mkdtemp(join(tmpdir(), "mcp-xs-"));
-  try {
-    const file = join(folder, "dry-load.mjs");
-    await writeFile(file, program);
-    const worker = new Worker(file, { execArgv: [], stdout: true, stderr: true });
-    const [findings] = await Promise.race([once(worker, "message"), once(worker, "exit").then(() => [])]);
-    await worker.terminate();
-    if (!findings) throw new UserError("the app never finishes loading. Its top level must not wait for anything.");
-    return findings;
-  } finally {
-    await rm(folder, { recursive: true });
-  }
 }

@@ -47,8 +47,12 @@ async function checkOverWifi(port: string, secrets: Secrets, baud: number | unde
 export async function selfTest(word: string | undefined, options: BoardOptions & TargetOptions): Promise<void> {
   if (word !== undefined) return check(serverChecks(await chooseTarget(word, options)));
   const found = await needProject();
-  // The checks count on the usual limits.
-  const project = { ...found, settings: { ...found.settings, limits: undefined, manifests: [] } };
+  // The checks count on the usual limits, and the demo has no agents.
+  const project = {
+    ...found,
+    settings: { ...found.settings, limits: undefined, manifests: [] },
+    secrets: async () => ({ ...(await found.secrets()), agentTokens: undefined }),
+  };
   console.error("The demo takes the place of the board's firmware. Afterwards, put yours back with: npx mcp-xs flash");
   const [port, secrets] = await install(project, packagePath("examples", "demo.ts"), options);
   const { http, serial } = project.settings.transports;

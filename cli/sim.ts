@@ -13,6 +13,7 @@ import { boardOption, chooseBoard } from "./options";
 import { packagePath } from "./package";
 import type { LinkAddress } from "./panel/link";
 import { startPanel } from "./panel/server";
+import { agentTokensIn, parseAgents } from "./project/agents";
 import { findProject, findSettings, type Project } from "./project/project";
 import { brokerOf, type MqttFlags, mqttSettings, mqttSource } from "./sim-mqtt";
 
@@ -35,7 +36,7 @@ interface SimOptions extends MqttFlags {
   verbose?: boolean;
   name?: string;
   token?: string;
-  agent?: Record<string, string>;
+  agent?: string[];
 }
 
 const KB = 1024;
@@ -66,9 +67,8 @@ function parseName(text: string): string {
   return text;
 }
 
-function addAgent(text: string, agents: Record<string, string> = {}): Record<string, string> {
-  const at = text.indexOf("=");
-  return { ...agents, [text.slice(0, at)]: text.slice(at + 1) };
+function collect(word: string, words: string[] = []): string[] {
+  return [...words, word];
 }
 
 export function isLoopback(address: string): boolean {
@@ -78,23 +78,28 @@ export function isLoopback(address: string): boolean {
   return loopback.check(address, isIP(address) === 6 ? "ipv6" : "ipv4");
 }
 
-/** On loopback only `--token` counts. It is checked here rather than by commander, whose message would repeat it. */
-async function chooseToken(
-  { token, host, stdio }: SimOptions,
+/** On loopback only the options count. They are checked here rather than by commander, which would repeat them. */
+async function chooseTokens(
+  { token, agent = [], host, stdio }: SimOptions,
   project?: Project,
   mqtt?: Settings["mqtt"],
-): Promise<string | undefined> {
+): Promise<Pick<Settings, "token" | "agentTokens">> {
   const broker = mqtt && !mqtt.trustBrokerAccessRules ? brokerOf(mqtt.url).host : "localhost";
   if (broker !== "localhost" && !isLoopback(broker)) host = broker;
   const isExposed = !stdio && !isLoopback(host);
-  if (isExposed) token ??= process.env.MCP_XS_TOKEN || (await project?.secrets())?.token || undefined;
+  const kept = isExposed ? await project?.secrets() : undefined;
+  if (isExposed) token ??= process.env.MCP_XS_TOKEN || kept?.token || undefined;
   if (token !== undefined && !/^[!-~]+$/.test(token)) {
     throw new UserError("the token (--token or MCP_XS_TOKEN) must be printable ASCII without spaces, and not empty.");
   }
   if (token === undefined && isExposed) {
     throw new UserError(`other machines can reach ${host}, so it needs a token. Give --token, or set MCP_XS_TOKEN.`);
   }
-  return token;
+  const inherited = isExposed && agentTokensIn(Object.entries(process.env));
+  const agentTokens = { ...kept?.agentTokens, ...inherited, ...parseAgents(agent) };
+  if (Object.keys(agentTokens).length === 0) return { token };
+  if (token === undefined) throw new UserError("--agent needs the owner's token beside it. Give --token too.");
+  return { token, agentTokens };
 }
 
 function compile(given: string | undefined, options: SimOptions, project?: Project, watcher?: Plugin): Promise<string> {
@@ -137,7 +142,7 @@ async function simulate(app: string | undefined, options: SimOptions, command: C
   const mqtt = await mqttSettings(options, project);
   options.mqttAlone =
     mqtt && !["port", "host", "sse", "coap"].some((name) => command.getOptionValueSource(name) === "cli");
-  const token = await chooseToken(options, project, mqtt);
+  const tokens = await chooseTokens(options, project, mqtt);
   if (options.panel) options.link = await startPanel(options.panelPort);
   if (options.watch) return watch(app, options, project);
   if (process.env.MCP_XS_WATCHED) process.on("disconnect", () => process.exit()).channel?.unref();
@@ -151,8 +156,7 @@ async function simulate(app: string | undefined, options: SimOptions, command: C
     coapPort: options.coap,
     heapBytes,
     name,
-    token,
-    agentTokens: options.agent,
+    ...tokens,
     verbose,
     mqtt,
   });
@@ -187,7 +191,7 @@ export function simCommand(): Command {
     .option("--trust-broker-access-rules", "ask for no token over MQTT")
     .option("--name <name>", "server name, in place of the app's", parseName)
     .option("--token <token>", "bearer token that clients must send (default beyond loopback: MCP_XS_TOKEN)")
-    .option("--agent <name=token>", "an agent's token, for an app with roles; can be repeated", addAgent)
+    .option("--agent <name=token>", "an agent's token, for an app with roles; can be repeated", collect)
     .option("--heap <size>", "heap beyond the loaded app, such as 64k (default: the board's)", parseHeap)
     .addOption(new Option("--engine <engine>", "JavaScript engine").choices(["xs", "node"]).default("xs"))
     .option("--verbose", "log each request")

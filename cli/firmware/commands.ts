@@ -9,6 +9,7 @@ import type { Secrets } from "../project/secrets";
 import { adviceFor, followLog } from "../serial/log";
 import { findPort } from "../serial/ports";
 import { compileFirmware, deployFirmware, linkApp, type Plan } from "./build";
+import { checkSecrets } from "./check-secrets";
 import { checkIdf, needsIdf } from "./idf";
 import { type FirmwareSettings, secretsFor } from "./main-module";
 import { describeLink, describeWarnings } from "./report";
@@ -49,6 +50,7 @@ async function prepare(project: Project, { platform }: Board): Promise<Secrets> 
 }
 
 async function compile(settings: FirmwareSettings, board: Board, secrets: Secrets): Promise<[Plan, string]> {
+  for (const warning of await checkSecrets(settings.app, board, secrets)) console.error(`mcp-xs: ${warning}`);
   const plan = await linkAndReport(settings, board);
   console.error("Compiling the firmware. The first time takes some minutes.");
   return [plan, await compileFirmware(plan, secrets)];

@@ -47,13 +47,17 @@ export function mainModule(settings: FirmwareSettings, { heapBytes }: Board): st
         ...${literal({ name, heapBytes, limits, allowAnyoneWithoutToken })},
         transports: [${opened.filter(Boolean).join(", ")}],
         token: secrets.token,
+        agentTokens: secrets.agentTokens,
         network: ${network},
       });
     }`;
 }
 
 export function secretsModule(secrets: Secrets): string {
-  return `export default Object.freeze(${literal(secrets)});\n`;
+  return `const secrets = ${literal(secrets)};
+Object.freeze(secrets.agentTokens);
+export default Object.freeze(secrets);
+`;
 }
 
 /** The secrets that a project's firmware needs, and no others. Throws, with the remedy, if one is missing. */
@@ -61,13 +65,13 @@ export async function secretsFor(project: Project): Promise<Secrets> {
   const { transports, allowAnyoneWithoutToken } = project.settings;
   if (!transports.mqtt && !transports.http && !transports.coap) return {};
   checkEnvUntracked(project.folder);
-  const { ssid, password = "", token, ...kept } = await project.secrets();
+  const { ssid, password = "", token, agentTokens, ...kept } = await project.secrets();
   const broker = transports.mqtt && kept;
   if (!ssid) throw new UserError("there is no WIFI_SSID in .env. Put your network's name and WIFI_PASSWORD there.");
   const guarded = Object.keys(transports).filter((name) => name !== "serial");
   const leftToBroker = guarded.length === 1 && transports.mqtt?.trustBrokerAccessRules;
   if (allowAnyoneWithoutToken || leftToBroker) return { ssid, password, ...broker };
-  if (token) return { ssid, password, token, ...broker };
+  if (token) return { ssid, password, token, ...(agentTokens && { agentTokens }), ...broker };
   throw new UserError(
     'there is no MCP_XS_TOKEN in .env. "npx mcp-xs init --yes" adds one, and changes nothing else. ' +
       'To serve anyone in the network instead, put "allowAnyoneWithoutToken: true" in the settings.',

@@ -47,6 +47,11 @@ export async function bundleEntry(entry: string, app: string, board?: Board): Pr
   return restoreConstants(await bundleApp(app, { entry, board, engine: "xs", plugins: [forTheLinker(app)] }));
 }
 
+/** As `bundleEntry`, to load on Node. */
+export function bundleForNode(entry: string, app: string, board: Board): Promise<string> {
+  return bundleApp(app, { entry, board, engine: "node", quiet: true, plugins: [forTheLinker(app)] });
+}
+
 /** As `bundleEntry`, for a start-up module in the file `main`, which imports the app as "app". */
 export function bundleMain(main: string, app: string): Promise<string> {
   return bundleEntry(`export { default } from ${JSON.stringify(main)};`, app);

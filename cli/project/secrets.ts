@@ -1,19 +1,21 @@
 // The .env file. No message from here holds a value, or a line that could be one.
 import { parse } from "dotenv";
 import { UserError } from "../errors";
+import { AGENT_NAME_RULE, AGENT_PREFIX, type AgentTokens, agentTokensIn, holdsToken, isAgentName } from "./agents";
 import { nearest, readText } from "./text";
 
 export interface Secrets {
   ssid?: string;
   password?: string;
   token?: string;
+  agentTokens?: AgentTokens;
   mqttUsername?: string;
   mqttPassword?: string;
 }
 
 export const SECRET_KEYS = { ssid: "WIFI_SSID", password: "WIFI_PASSWORD", token: "MCP_XS_TOKEN" } as const;
 
-const BROKER_KEYS = { mqttUsername: "MQTT_USERNAME", mqttPassword: "MQTT_PASSWORD" } as const;
+export const BROKER_KEYS = { mqttUsername: "MQTT_USERNAME", mqttPassword: "MQTT_PASSWORD" } as const;
 const KEYS: readonly string[] = Object.values({ ...SECRET_KEYS, ...BROKER_KEYS });
 const ASSIGNMENT = /^(?:export\s+)?([\w.-]+)(?:\s*=|:\s)\s*(.*)$/;
 const QUOTED = /^(["'`])(.*?)\1(\s+#.*)?$/;
@@ -40,7 +42,9 @@ function valueOf(written: string): string {
 
 function faultIn(key: string, value: string): string | undefined {
   const bytes = Buffer.byteLength(value);
-  if (key === SECRET_KEYS.token && !/^[!-~]*$/.test(value)) return "must be printable ASCII without spaces";
+  if (key.startsWith(AGENT_PREFIX) && !isAgentName(key.slice(AGENT_PREFIX.length)))
+    return `must end in an agent's name: ${AGENT_NAME_RULE}`;
+  if (holdsToken(key) && !/^[!-~]*$/.test(value)) return "must be printable ASCII without spaces";
   if (key === SECRET_KEYS.ssid && bytes > 32) return "is longer than the 32 bytes that a network's name can have";
   if (key === SECRET_KEYS.password && bytes > 64) return "is longer than the 64 bytes that a Wi-Fi password can have";
   return undefined;
@@ -62,14 +66,15 @@ export function readSecrets(file: string): Secrets {
     const line = text.trim();
     if (line === "" || line.startsWith("#")) continue;
     const place = `${file}, line ${index + 1}`;
-    const [, key, rest] = ASSIGNMENT.exec(line) ?? [];
-    if (key === undefined) throw new UserError(`${place}: this is not KEY=value. Mend it, or start it with #.`);
-    if (!KEYS.includes(key)) {
+    const [, typed, rest] = ASSIGNMENT.exec(line) ?? [];
+    if (typed === undefined) throw new UserError(`${place}: this is not KEY=value. Mend it, or start it with #.`);
+    const key = typed.startsWith(AGENT_PREFIX) ? typed.toUpperCase() : typed;
+    if (!KEYS.includes(key) && !holdsToken(key)) {
       others.push({ key, place });
       continue;
     }
     // A token has no spaces, so after one a # can only start a comment.
-    const written = key === SECRET_KEYS.token ? rest.replace(/\s+#.*/, "") : rest;
+    const written = holdsToken(key) ? rest.replace(/\s+#.*/, "") : rest;
     const value = valueOf(written);
     const repeated = values.get(key) && values.get(key) !== value ? "is set twice. Keep one of the lines" : undefined;
     const fault = ambiguityIn(written) ?? faultIn(key, value) ?? repeated;
@@ -84,10 +89,12 @@ export function readSecrets(file: string): Secrets {
   const broker = Object.entries(BROKER_KEYS).flatMap(([name, key]) =>
     values.get(key) ? [[name, values.get(key)]] : [],
   );
+  const agentTokens = agentTokensIn(values);
   return {
     ssid: values.get(ssid),
     password: values.get(password),
     token: values.get(token),
+    ...(Object.keys(agentTokens).length > 0 && { agentTokens }),
     ...Object.fromEntries(broker),
   };
 }
@@ -101,10 +108,10 @@ export function secretLine(key: string, value: string): string {
   return `${key}=${written}`;
 }
 
-/** A line of another program's output, without the password and the token. */
-export function withoutSecrets(line: string, { password, token, mqttPassword }: Secrets): string {
-  return [token, password, mqttPassword].reduce<string>(
-    (text, secret) => (secret ? text.replaceAll(secret, "***") : text),
-    line,
-  );
+/** A line of another program's output, without the passwords and the tokens. */
+export function withoutSecrets(line: string, { password, token, agentTokens = {}, mqttPassword }: Secrets): string {
+  const secrets = [token, ...Object.values(agentTokens), password, mqttPassword].flatMap((secret) => secret || []);
+  // The longest first, since one may hold another.
+  secrets.sort((one, other) => other.length - one.length);
+  return secrets.reduce((text, secret) => text.replaceAll(secret, "***"), line);
 }
