@@ -1,5 +1,5 @@
 // What each command takes. Its code and libraries are loaded only when it runs.
-import { Command, Option } from "commander";
+import { Command, InvalidArgumentError, Option } from "commander";
 import { baudOption, boardOption, timeoutOption } from "./options";
 
 const TARGET = "a URL or a serial port (default: the project's device)";
@@ -64,6 +64,16 @@ function clientCommand(name: string, description: string): Command {
   return withAccess(new Command(name).description(description).option("--json", "print the result as JSON"));
 }
 
+function parseKey(text: string): string {
+  if (text === "" || text.length > 255) throw new InvalidArgumentError("Give 1 to 255 characters.");
+  return text;
+}
+
+function parseSequence(text: string): number {
+  if (!/^\d{1,15}$/.test(text)) throw new InvalidArgumentError("Give the number of an entry, such as 7.");
+  return Number(text);
+}
+
 export function clientCommands(): Command[] {
   const load = (): Promise<typeof import("./client/commands")> => import("./client/commands");
   return [
@@ -75,6 +85,7 @@ export function clientCommands(): Command[] {
       .usage("[options] [target] <tool> [arguments...]")
       .argument("<words...>", `${TARGET}, the tool, and its arguments as key=value or a JSON object`)
       .addOption(timeoutOption("how long to wait for the result or for progress", 70))
+      .option("--idempotency-key <key>", "a device with governor() runs the call once for this key", parseKey)
       .addHelpText(
         "after",
         `\nExamples:\n  mcp-xs call greet name=Ada\n  mcp-xs call 127.0.0.1:8080 add '{"a":1,"b":2}'`,
@@ -84,6 +95,15 @@ export function clientCommands(): Command[] {
       .argument("[target]", "a URL or a serial port (default: look for devices)")
       .addOption(timeoutOption("how long to look for devices", 3))
       .action(async (target, options) => (await load()).discover(target, options)),
+    clientCommand("metrics", "show a device's calls, errors, latency, connections and heap")
+      .argument("[target]", TARGET)
+      .addOption(timeoutOption("how long to wait for them", 30))
+      .action(async (target, options) => (await import("./client/reports")).metrics(target, options)),
+    clientCommand("audit", "show who called what on a device, and with what outcome")
+      .argument("[target]", TARGET)
+      .option("--after <number>", "show only the entries after this one", parseSequence)
+      .addOption(timeoutOption("how long to wait for the trail", 30))
+      .action(async (target, options) => (await import("./client/reports")).audit(target, options)),
     new Command("token").description("print the token in .env, to give it to a client").action(async () => {
       const [{ tokenOf }, { needProject }] = await Promise.all([
         import("./client/target"),

@@ -11,3 +11,13 @@ export function shellWord(text: string): string {
 export function printable(text: string): string {
   return text.replace(/[^\P{Cc}\n\t]/gu, "");
 }
+
+/**
+ * A peer's text on one line, with JSON's escapes for whatever could steer a terminal or reorder the line.
+ *
+ * @example escaped("a\nb"); // "a\\u000ab"
+ */
+export function escaped(text: string): string {
+  const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return text.replace(/[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu, escape);
+}

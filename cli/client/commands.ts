@@ -1,8 +1,9 @@
 // The `tools`, `call` and `discover` commands. Results go to standard output, and all else to standard error.
-import type { CallToolResult, Progress, Tool } from "@modelcontextprotocol/client";
+import type { CallToolResult, Client, Progress, Tool } from "@modelcontextprotocol/client";
+import { IDEMPOTENCY_KEY, REPLAYED_KEY } from "../../src/features/access/wire";
 import { UserError } from "../errors";
 import { suggest } from "../project/text";
-import { printable } from "../shell";
+import { escaped, printable } from "../shell";
 import { parseArguments, propertiesOf, type Property } from "./arguments";
 import { withClient } from "./connect";
 import { chooseTarget, isTarget, type TargetOptions } from "./target";
@@ -13,8 +14,9 @@ export interface ClientOptions extends TargetOptions {
   timeout: number;
 }
 
-function print(options: ClientOptions, value: unknown, lines: string[]): void {
-  if (options.json) console.log(JSON.stringify(value, null, 2));
+export function print(options: ClientOptions, value: unknown, lines: string[]): void {
+  // JSON.stringify leaves some control characters as they are.
+  if (options.json) console.log(JSON.stringify(value, null, 2).split("\n").map(escaped).join("\n"));
   else if (lines.length > 0) console.log(printable(lines.join("\n")));
 }
 
@@ -64,8 +66,24 @@ function showProgress({ progress, total, message = "" }: Progress): void {
   process.stderr.write(process.stderr.isTTY ? `\x1b[K${line}\r` : `${line}\n`);
 }
 
+/** Puts in what the device kept back behind `result://` links, which no later command could read. */
+async function withLinkedContent(client: Client, result: CallToolResult, timeout: number): Promise<CallToolResult> {
+  const content: CallToolResult["content"] = [];
+  for (const part of result.content) {
+    const isKept = part.type === "resource_link" && part.uri.startsWith("result://");
+    // The call has run, so a link that cannot be read must not look like its failure.
+    const read = isKept && (await client.readResource({ uri: part.uri }, { timeout }).catch(warnOfLink));
+    content.push(...(read ? read.contents.map((resource) => ({ type: "resource" as const, resource })) : [part]));
+  }
+  return { ...result, content };
+}
+
+function warnOfLink({ message }: Error): undefined {
+  console.error(`mcp-xs: the call ran, but a link in its result cannot be read: ${escaped(message)}`);
+}
+
 /** `mcp-xs call`: calls a tool. The words are a target if one is given, the tool, and its arguments. */
-export async function call(words: string[], options: ClientOptions): Promise<void> {
+export async function call(words: string[], options: ClientOptions & { idempotencyKey?: string }): Promise<void> {
   const [word, name, ...rest] = isTarget(words[0]) ? words : [undefined, ...words];
   if (name === undefined) throw new UserError("name the tool after the target. To list the tools, use: mcp-xs tools");
   const interrupted = new AbortController();
@@ -74,13 +92,16 @@ export async function call(words: string[], options: ClientOptions): Promise<voi
     const tool = listed.find((candidate) => candidate.name === name);
     const names = listed.map((candidate) => printable(candidate.name));
     if (!tool) throw new UserError(`the device has no tool "${name}". ${suggest(name, names, "tools")}`);
-    const params = { name, arguments: parseArguments(tool, rest as string[]) };
+    const _meta = { [IDEMPOTENCY_KEY]: options.idempotencyKey };
+    const params = { name, arguments: parseArguments(tool, rest as string[]), _meta };
     // The device is told, so that it stops what it is doing.
     process.once("SIGINT", () => interrupted.abort("cancelled"));
     const limits = { signal: interrupted.signal, timeout: options.timeout * 1000, resetTimeoutOnProgress: true };
-    return client.callTool(params, { ...limits, onprogress: showProgress });
+    const given = await client.callTool(params, { ...limits, onprogress: showProgress });
+    return withLinkedContent(client, given, limits.timeout);
   });
   if (process.stderr.isTTY) process.stderr.write("\x1b[K");
+  if (result._meta?.[REPLAYED_KEY]) console.error("The call had run before with this key. This is its result.");
   if (!result.isError || options.json) print(options, result, describeResult(result));
   if (result.isError) throw new UserError(`${name} failed: ${printable(describeResult(result).join("\n"))}`);
 }

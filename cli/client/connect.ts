@@ -1,6 +1,6 @@
 // A session of the official client with a device, and what to say when there is none.
 import {
-  Client,
+  type Client,
   ProtocolError,
   ProtocolErrorCode,
   StreamableHTTPClientTransport,
@@ -9,6 +9,9 @@ import {
 import { UserError } from "../errors";
 import { readPackageJson } from "../package";
 import { printable } from "../shell";
+import { ToolChanged } from "./capabilities";
+import { DeviceClient } from "./device-client";
+import { deviceErrorIn } from "./refusal";
 import type { Target } from "./target";
 
 const CONNECT_MS = 10_000;
@@ -57,6 +60,7 @@ function explain(error: unknown, target: Target, wasConnected: boolean): Error {
   const causes = causesOf(error);
   const known = causes.find((cause) => cause instanceof UserError);
   if (known) return known;
+  if (error instanceof ToolChanged) return new UserError(error.message);
   const reason = printable(causes.at(-1)?.message ?? String(error)).slice(0, 500);
   if ("url" in target && causes.some((cause) => (cause as ProtocolError).code === UNAUTHORIZED)) {
     return refusalOf(target.url, target.token);
@@ -83,7 +87,7 @@ export async function withClient<T>(
   mode: "auto" | "legacy" = "auto",
 ): Promise<T> {
   const { name, version } = readPackageJson<{ name: string; version: string }>("package.json");
-  const client = new Client({ name, version }, { versionNegotiation: { mode } });
+  const client = new DeviceClient({ name, version }, { versionNegotiation: { mode } });
   const transport = await transportFor(target);
   let isConnected = false;
   try {
@@ -91,7 +95,7 @@ export async function withClient<T>(
     isConnected = true;
     return await use(client);
   } catch (error) {
-    throw explain(error, target, isConnected);
+    throw explain(deviceErrorIn(error) ?? error, target, isConnected);
   } finally {
     await (isConnected ? client : transport).close();
   }

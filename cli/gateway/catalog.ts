@@ -2,6 +2,7 @@
 import { createHash } from "node:crypto";
 import { isSpecType, ProtocolError, ProtocolErrorCode } from "@modelcontextprotocol/server";
 import { AjvJsonSchemaValidator } from "@modelcontextprotocol/server/validators/ajv";
+import type { Capabilities } from "../client/capabilities";
 import { LIMITS } from "./limits";
 import type { Fields, Link } from "./link";
 import { publicName, publicUri } from "./names";
@@ -48,20 +49,27 @@ export const LIST_NAMES = Object.keys(LISTS) as ListName[];
 export const CAPABILITIES: readonly Capability[] = ["tools", "prompts", "resources"];
 
 export interface Entry {
-  /** As the device lists it. */
+  /** As the device lists it, but for a capability. */
   fields: Fields;
+  /** Of a tool's listing. */
+  digest?: string;
   headers: ParamHeader[];
 }
 
 /** Leaves out a malformed entry, for which a client would refuse the list of the whole fleet. */
-export async function fetchList(link: Link, list: ListName, warn: (text: string) => void): Promise<Entry[]> {
+export async function fetchList(
+  link: Link,
+  list: ListName,
+  warn: (text: string) => void,
+  _meta?: Fields,
+): Promise<Fields[]> {
   const { method, isValid } = LISTS[list];
   const listed: unknown[] = [];
   let cursor: unknown;
   let size = 0;
   let pages = 0;
   do {
-    const page = await link.request(method, { cursor }).catch((error): Fields => {
+    const page = await link.request(method, { cursor, _meta }).catch((error): Fields => {
       if (error instanceof ProtocolError && error.code === ProtocolErrorCode.MethodNotFound) return { [list]: [] };
       throw error;
     });
@@ -76,10 +84,15 @@ export async function fetchList(link: Link, list: ListName, warn: (text: string)
   } while (typeof cursor === "string");
   const valid = listed.filter((entry) => isValid(entry)) as Fields[];
   if (valid.length < listed.length) warn(`malformed entries left out of ${method}: ${listed.length - valid.length}`);
-  return valid.map((fields) => ({
-    fields,
-    headers: list === "tools" ? takeParamHeaders(fields.inputSchema as Fields) : [],
-  }));
+  return valid;
+}
+
+/** The entries of a list that has just come. The tools' capabilities go to `capabilities`. */
+export function entriesOf(list: ListName, listed: Fields[], capabilities: Capabilities): Entry[] {
+  if (list !== "tools") return listed.map((fields) => ({ fields, headers: [] }));
+  return capabilities
+    .take(listed)
+    .map(({ tool, digest }) => ({ fields: tool, digest, headers: takeParamHeaders(tool.inputSchema as Fields) }));
 }
 
 /** The entry as clients see it. */

@@ -3,8 +3,27 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { ProtocolError } from "@modelcontextprotocol/server";
 import { SERVER_INFO_KEY } from "../../src/versions";
 import { Backoff } from "../../transports/backoff";
-import { CAPABILITIES, type Capability, type Entry, fetchList, LIST_NAMES, type ListName, LISTS } from "./catalog";
-import { type DeviceTransport, type Fields, isFields, Link, reasonOf, type Timing } from "./link";
+import { Capabilities, ToolChanged } from "../client/capabilities";
+import {
+  CAPABILITIES,
+  type Capability,
+  entriesOf,
+  type Entry,
+  fetchList,
+  LIST_NAMES,
+  type ListName,
+  LISTS,
+} from "./catalog";
+import {
+  type DeviceTransport,
+  type Fields,
+  isFields,
+  Link,
+  NotSent,
+  reasonOf,
+  type RequestOptions,
+  type Timing,
+} from "./link";
 import { Listening } from "./listening";
 
 const UNAUTHORIZED = 1401;
@@ -47,6 +66,9 @@ export class Device {
   readonly tried: Promise<void>;
   private readonly stopped = new AbortController();
   private lastComplaint?: string;
+  // Each connection sets these anew.
+  private capabilities!: Capabilities;
+  private relist!: (changed: readonly Capability[]) => Promise<void>;
 
   constructor(
     readonly route: Route,
@@ -57,6 +79,21 @@ export class Device {
 
   stop(reason: string): void {
     this.stopped.abort(reason);
+  }
+
+  /** Calls a tool while the device is online, with a capability for the listing that clients are shown. */
+  async callTool({ fields, digest }: Entry, params: Fields, options: RequestOptions): Promise<Fields> {
+    const { link, capabilities, relist } = this;
+    try {
+      return await capabilities.call(fields.name as string, digest, (meta) =>
+        link!.request("tools/call", { ...params, _meta: { ...(params._meta as Fields), ...meta } }, options),
+      );
+    } catch (error) {
+      if (!(error instanceof ToolChanged)) throw error;
+      // First, so that a client which lists again finds the new tool.
+      await relist(["tools"]);
+      throw new ProtocolError(error.code, error.message);
+    }
   }
 
   private async run(onTried: () => void): Promise<void> {
@@ -99,15 +136,23 @@ export class Device {
     const ownName = ((_meta as Fields | undefined)?.[SERVER_INFO_KEY] as Fields | undefined)?.name;
     this.name = this.route.name ?? (typeof ownName === "string" ? ownName : "device");
     const offered = CAPABILITIES.filter((capability) => isFields(capabilities[capability]));
+    this.capabilities = new Capabilities(capabilities.extensions as Fields, (meta) => this.listForCall(link, meta));
     const relist = this.lister(link, offered);
+    this.relist = (changed) => relist(changed).catch((error) => link.close(reasonOf(error)));
     const details = offered.map((capability) => capabilities[capability] as Fields);
     this.lists.clear();
     if (details.some(({ listChanged, subscribe }) => listChanged || subscribe)) {
       // Before the lists, so that no change falls between the two.
-      this.listening = this.listen(link, (changed) => relist(changed).catch((error) => link.close(reasonOf(error))));
+      this.listening = this.listen(link, this.relist);
       await this.listening.renew().catch(() => {});
     }
     await relist(offered);
+  }
+
+  private listForCall(link: Link, meta: Fields): Promise<Fields[]> {
+    return fetchList(link, "tools", () => {}, meta).catch((error) => {
+      throw error instanceof ProtocolError ? error : new NotSent(reasonOf(error));
+    });
   }
 
   /** Fetches lists one at a time, and once for however many changes came meanwhile. */
@@ -119,7 +164,8 @@ export class Device {
       const due = [...stale];
       stale.clear();
       for (const list of LIST_NAMES.filter((name) => due.includes(LISTS[name].capability))) {
-        const entries = await fetchList(link, list, (text) => this.complain(`has ${text}`));
+        const listed = await fetchList(link, list, (text) => this.complain(`has ${text}`));
+        const entries = entriesOf(list, listed, this.capabilities);
         const isSame = JSON.stringify(entries) === JSON.stringify(this.lists.get(list));
         this.lists.set(list, entries);
         if (!isSame && this.link) this.owner.onListChanged(this, LISTS[list].capability);

@@ -8,18 +8,9 @@ import {
   StreamableHTTPClientTransport,
   type TransportSendOptions,
 } from "@modelcontextprotocol/client";
+import { refusalIn } from "../client/refusal";
 import { LIMITS } from "./limits";
 import type { DeviceTransport } from "./link";
-
-/** A device explains a refusal, such as "busy", in a JSON-RPC error. */
-function refusalIn(error: unknown): JSONRPCMessage | undefined {
-  try {
-    const message = error instanceof SdkHttpError ? JSON.parse(error.data.text as string) : undefined;
-    return typeof message?.error?.code === "number" ? message : undefined;
-  } catch {
-    return undefined;
-  }
-}
 
 export class HttpTransport implements DeviceTransport {
   readonly hasPerRequestStream = true;

@@ -1,5 +1,5 @@
 // Requests to one device, in revision 2026-07-28. The SDK's Client would answer a device's questions itself and repeat
-// some calls, so this uses the SDK's transports without it. No client's request is sent twice.
+// some calls, so this uses the SDK's transports without it. It sends no request twice.
 import {
   CLIENT_CAPABILITIES_META_KEY,
   type JSONRPCMessage,
@@ -32,6 +32,8 @@ export interface Timing {
 export interface RequestOptions {
   signal?: AbortSignal;
   headers?: Record<string, string>;
+  /** For a call that is to outlast its connection. The device is told to stop it only if this then returns true. */
+  isCancelled?(): boolean;
   onNotification?(method: string, params: Fields): void;
 }
 
@@ -45,6 +47,9 @@ interface Pending extends RequestOptions {
 
 /** A request got no answer. The device may have run it. */
 export class LinkError extends Error {}
+
+/** What had to come before a request got no answer, so the device has not run it. */
+export class NotSent extends LinkError {}
 
 export const LISTEN = "subscriptions/listen";
 const IDLE_PROBE_MS = 15_000;
@@ -157,7 +162,8 @@ export class Link {
     const pending = this.take(id);
     if (!pending) return;
     pending.reject(new LinkError(reason));
-    if (pending.stream) return pending.stream.abort();
+    pending.stream?.abort();
+    if (!(pending.isCancelled?.() ?? !pending.stream)) return;
     const params = { requestId: id, _meta: { [TOKEN_KEY]: this.token } };
     this.transport.send({ jsonrpc: "2.0", method: "notifications/cancelled", params }).catch(() => {});
   }

@@ -5,15 +5,17 @@ import {
   LOG_LEVEL_META_KEY,
   ProtocolError,
   ProtocolErrorCode,
+  SdkError,
   Server,
   type ServerContext,
 } from "@modelcontextprotocol/server";
 import { z } from "zod";
+import { IDEMPOTENCY_KEY } from "../../src/features/access/wire";
 import { readPackageJson } from "../package";
 import { CAPABILITIES, type Entry, LIST_NAMES, LISTS } from "./catalog";
 import type { Fleet } from "./fleet";
 import { LIMITS } from "./limits";
-import { type Fields, LinkError } from "./link";
+import { type Fields, LinkError, NotSent, type RequestOptions } from "./link";
 import { splitName, splitUri } from "./names";
 import { headersFor } from "./param-headers";
 import { mapUri, publicResult } from "./results";
@@ -33,6 +35,13 @@ const INSTRUCTIONS = "Each tool and prompt is named <device>_<name>. Devices com
 
 /** The device was not reached, or did not answer. */
 class Unanswered extends ProtocolError {}
+
+function callOptions({ headers }: Entry, params: Fields, signal: AbortSignal): RequestOptions {
+  // A call with a key goes on for its retry when a connection is lost, which the SDK reports with an error of its own.
+  const hasKey = Boolean((params._meta as Fields)[IDEMPOTENCY_KEY]);
+  const isCancelled = (): boolean => signal.aborted && !(signal.reason instanceof SdkError);
+  return { headers: headersFor(headers, params.arguments), isCancelled: hasKey ? isCancelled : undefined };
+}
 
 export class GatewayServer extends Server {
   private logLevel = "info";
@@ -135,9 +144,10 @@ export class GatewayServer extends Server {
   /** A device's absence is a tool error, which the model gets to read. */
   private async callTool(params: Fields, context: ServerContext): Promise<Fields> {
     try {
-      const [label, { fields, headers }] = this.find("tools", params.name as string);
+      const [label, tool] = this.find("tools", params.name as string);
+      const { fields } = tool;
       const call = { name: fields.name, arguments: params.arguments, _meta: params._meta };
-      const result = await this.forward(label, call, context, headersFor(headers, params.arguments));
+      const result = await this.forward(label, call, context, tool);
       if (this.isModern || !Array.isArray(result.content)) return result;
       return this.projectCallToolResult(result as never, fields.outputSchema as Fields | undefined);
     } catch (error) {
@@ -167,14 +177,9 @@ export class GatewayServer extends Server {
   }
 
   /** A device's question comes back as `input_required`, which the SDK puts to an older client as a request. */
-  private async forward(
-    label: string,
-    params: Fields,
-    { mcpReq }: ServerContext,
-    headers?: Record<string, string>,
-  ): Promise<Fields> {
-    const link = this.fleet.device(label)?.link;
-    if (!link) throw this.absence(label);
+  private async forward(label: string, params: Fields, { mcpReq }: ServerContext, tool?: Entry): Promise<Fields> {
+    const device = this.fleet.device(label);
+    if (!device?.link) throw this.absence(label);
     const { method, signal, inputResponses } = mcpReq;
     const progressToken = mcpReq._meta?.progressToken;
     const _meta = { ...mcpReq._meta, ...(this.isModern ? mcpReq.envelope : this.sessionEnvelope()) };
@@ -187,11 +192,18 @@ export class GatewayServer extends Server {
     };
     try {
       const sent = { ...params, inputResponses, requestState: mcpReq.requestState(), _meta };
-      return publicResult(label, await link.request(method, sent, { signal, headers, onNotification }), this.isModern);
+      const options = { signal, onNotification };
+      const answer = tool
+        ? device.callTool(tool, sent, { ...options, ...callOptions(tool, sent, signal) })
+        : device.link.request(method, sent, options);
+      return publicResult(label, await answer, this.isModern);
     } catch (error) {
       if (error instanceof ProtocolError) mapUri(label, error.data);
       if (!(error instanceof LinkError)) throw error;
-      const outcome = "The request may or may not have run, and was not sent again.";
+      const outcome =
+        error instanceof NotSent
+          ? "The call has not run."
+          : "The request may or may not have run, and was not sent again.";
       throw new Unanswered(InternalError, `The device ${label} did not answer: ${error.message}. ${outcome}`);
     }
   }
