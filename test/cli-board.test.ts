@@ -42,6 +42,8 @@ describe("the commands for a board", () => {
     "tools",
     "call",
     "discover",
+    "metrics",
+    "audit",
     "token",
   ]) {
     it(`${command} has --help, and the manual has each of its options`, async () => {
