@@ -74,7 +74,7 @@ export class Capabilities {
   private areAskedFor: boolean;
   private turn: Promise<unknown> = Promise.resolve();
 
-  /** `extensions` are those that the device advertises. `list` fetches all pages of `tools/list`, never from a cache. */
+  /** `extensions` are those that the device advertises. `list` fetches all of `tools/list`, never from a cache. */
   constructor(
     extensions: Meta | undefined,
     private readonly list: (meta: Meta) => Promise<(WithMeta & { name?: unknown })[]>,
