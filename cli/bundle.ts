@@ -37,6 +37,12 @@ const PLATFORM_MODULES = new Map([
   ["mcp-xs/standard-io", "StandardIO as default"],
 ]);
 
+/** The same for host-sim/<engine>/plugins.ts, which only an app with plugins gets. */
+const PLUGIN_MODULES = new Map([
+  ["embedded:storage/flash", "flash as default"],
+  ["mcp-xs/plugin-native", "PluginCode, codeFormat, liveBytes, noteActive, activeAtCrash"],
+]);
+
 /** Lets the CommonJS packages in a bundle for Node require its built-in modules. */
 const REQUIRE_SHIM = 'const require = (await import("node:module")).createRequire(import.meta.url);';
 
@@ -50,7 +56,8 @@ function resolveModules(platform: string): Plugin {
         if (path === "embedded:x-mcp-xs/resolve" && importer.startsWith(packagePath("transports"))) {
           return { path: join(platform, "..", "resolve.ts"), sideEffects: false };
         }
-        if (PLATFORM_MODULES.has(path)) return { path, namespace: "platform", sideEffects: false };
+        if (PLATFORM_MODULES.has(path) || PLUGIN_MODULES.has(path))
+          return { path, namespace: "platform", sideEffects: false };
         if (sources.has(path)) return { path: sources.get(path), sideEffects: false };
         if (!/^(mcp-xs\/|embedded:)/.test(path)) return undefined;
         const known = [...sources.keys(), ...PLATFORM_MODULES.keys()].join(", ");
@@ -60,9 +67,11 @@ function resolveModules(platform: string): Plugin {
       builder.onResolve({ filter: /platform\.ts$/ }, ({ path }) =>
         path === platform ? { path, sideEffects: true } : undefined,
       );
-      builder.onLoad({ filter: /./, namespace: "platform" }, ({ path }) => ({
-        contents: `export { ${PLATFORM_MODULES.get(path)} } from ${JSON.stringify(platform)};`,
-      }));
+      builder.onLoad({ filter: /./, namespace: "platform" }, ({ path }) => {
+        const file = PLUGIN_MODULES.has(path) ? join(platform, "..", "plugins.ts") : platform;
+        const names = PLATFORM_MODULES.get(path) ?? PLUGIN_MODULES.get(path);
+        return { contents: `export { ${names} } from ${JSON.stringify(file)};`, resolveDir: packagePath() };
+      });
     },
   };
 }

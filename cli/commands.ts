@@ -113,3 +113,36 @@ export function clientCommands(): Command[] {
     }),
   ];
 }
+
+export function pluginCommand(): Command {
+  const load = (): Promise<typeof import("./plugins/commands")> => import("./plugins/commands");
+  const keyOption = (): Option => new Option("--key <file>", "the private key to sign with (default: publisher.pem)");
+  const onDevice = (name: string, description: string, last?: string): Command =>
+    clientCommand(name, description)
+      .usage(`[options] [target]${last ? ` <${last}>` : ""}`)
+      .addOption(timeoutOption("how long to wait for each answer", 30));
+  const commands = [
+    new Command("keygen").description("make a publisher's key").action(async () => (await load()).keygen()),
+    onDevice("push", "compile and sign a plugin, and put it on a running device", "file")
+      .argument("<target>", TARGET)
+      .argument("[file]", "the plugin's source, or a package from `plugin build`")
+      .addOption(keyOption())
+      .action(async (first, second, options) => (await load()).push(second && first, second ?? first, options)),
+    onDevice("list", "list a device's plugins")
+      .argument("[target]", TARGET)
+      .action(async (target, options) => (await load()).list(target, options)),
+    onDevice("remove", "take a plugin off a device", "name")
+      .argument("<target>", TARGET)
+      .argument("[name]", "the plugin")
+      .action(async (first, second, options) => (await load()).remove(second && first, second ?? first, options)),
+    new Command("build")
+      .description("compile and sign a plugin, for someone else to push")
+      .argument("<file>", "the plugin's source")
+      .addOption(keyOption())
+      .option("-o, --output <file>", "where to write it (default: NAME-VERSION.plugin)")
+      .option("--simulator", "for the simulator, and not for a board")
+      .action(async (file, options) => (await load()).build(file, options)),
+  ];
+  const plugin = new Command("plugin").description("sign plugins, and manage those of a device");
+  return commands.reduce((parent, command) => parent.addCommand(command), plugin);
+}

@@ -32,18 +32,21 @@ export async function examine(loadApp: () => Promise<unknown>): Promise<Findings
   }
 }
 
-/** A module with the schemas seen so far. It refers only to the keywords that they use, and to `otherwise`. */
-function writeModule(otherwise: "unplanned" | "compile"): string {
+/** Source for a value that holds schemas: statements that fill `parts` from the keywords in `table`, and an expression. */
+export function writeParts(root: unknown, isLean = false): { statements: string; expression: string } {
   const keywordNames = new Map<unknown, string>(Object.entries(table).map(([name, keyword]) => [keyword, name]));
   // Equal parts are made once, so that all tools share one `type: "string"` in flash.
   const parts = new Map<string, number>();
+
+  // A member that is left out saves its slot, and takes longer to read.
+  const isGiven = ([, value]: [string, unknown]): boolean => !isLean || value !== undefined;
 
   function write(value: unknown): string {
     if (typeof value !== "object" || value === null) return JSON.stringify(value) ?? "undefined";
     if (keywordNames.has(value)) return `table.${keywordNames.get(value)}`;
     const text = Array.isArray(value)
       ? `[${value.map(write).join(", ")}]`
-      : `{ ${Object.entries(value).map(writeMember).join(", ")} }`;
+      : `{ ${Object.entries(value).filter(isGiven).map(writeMember).join(", ")} }`;
     if (!parts.has(text)) parts.set(text, parts.size);
     return `parts[${parts.get(text)}]`;
   }
@@ -53,7 +56,14 @@ function writeModule(otherwise: "unplanned" | "compile"): string {
     return `${name === "__proto__" ? '["__proto__"]' : JSON.stringify(name)}: ${write(value)}`;
   }
 
-  const plan = write({ fingerprints: [...recorded.keys()], schemas: [...recorded.values()] } satisfies Plan);
+  const expression = write(root);
+  return { statements: [...parts].map(([text, at]) => `parts[${at}] = ${text};`).join("\n"), expression };
+}
+
+/** A module with the schemas seen so far. It refers only to the keywords that they use, and to `otherwise`. */
+function writeModule(otherwise: "unplanned" | "compile"): string {
+  const plan: Plan = { fingerprints: [...recorded.keys()], schemas: [...recorded.values()] };
+  const { statements, expression } = writeParts(plan);
   return `
     import { deepFreeze } from "../freeze";
     import { ${otherwise} } from "${otherwise === "compile" ? "./compile/compile" : "./planned"}";
@@ -62,8 +72,8 @@ function writeModule(otherwise: "unplanned" | "compile"): string {
 
     function makePlan() {
       const parts = [];
-      ${[...parts].map(([text, at]) => `parts[${at}] = ${text};`).join("\n")}
-      return ${plan};
+      ${statements}
+      return ${expression};
     }
     const plan = deepFreeze(makePlan());
 

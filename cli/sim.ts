@@ -29,6 +29,10 @@ interface SimOptions extends MqttFlags {
   panelPort: number;
   /** Set once the panel has started. */
   link?: LinkAddress;
+  plugins?: string;
+  /** Set once that folder is being watched. */
+  pluginLink?: LinkAddress;
+  flash?: string;
   engine: Engine;
   stdio?: boolean;
   sse?: boolean;
@@ -103,7 +107,7 @@ async function chooseTokens(
 }
 
 function compile(given: string | undefined, options: SimOptions, project?: Project, watcher?: Plugin): Promise<string> {
-  const { engine, stdio, link } = options;
+  const { engine, stdio, link, pluginLink } = options;
   const { limits, transports } = project?.settings ?? {};
   const app = given === undefined ? (project?.settings.app ?? packagePath("examples/demo.ts")) : resolve(given);
   const sse = options.sse ?? (!stdio && transports?.http?.sse);
@@ -115,7 +119,9 @@ function compile(given: string | undefined, options: SimOptions, project?: Proje
     import app from ${JSON.stringify(app)};
     import { ${start} as start } from ${JSON.stringify(packagePath("host-sim/start.ts"))};
     ${sse ? 'import { sse as routes } from "mcp-xs/sse";' : "const routes = undefined;"}
-    const served = ${limits ? `{ ...app, limits: { ...app?.limits, ...${JSON.stringify(limits)} } }` : "app"};
+    ${pluginLink ? `import { withPluginLink } from ${JSON.stringify(packagePath("cli/plugins/device.ts"))};` : ""}
+    const host = ${pluginLink ? `withPluginLink(app, ${JSON.stringify(pluginLink)})` : "app"};
+    const served = ${limits ? `{ ...host, limits: { ...host?.limits, ...${JSON.stringify(limits)} } }` : "host"};
     import { withPanel } from ${JSON.stringify(packagePath("cli/panel/device.ts"))};
     const shown = ${link ? `withPanel(served, ${JSON.stringify(link)})` : "served"};
     export default (settings) => start(shown, settings, routes, [${[...beside.map(([name]) => `${name}(settings)`), ...mqtt]}]);`;
@@ -146,6 +152,8 @@ async function simulate(app: string | undefined, options: SimOptions, command: C
   if (options.panel) options.link = await startPanel(options.panelPort);
   if (options.watch) return watch(app, options, project);
   if (process.env.MCP_XS_WATCHED) process.on("disconnect", () => process.exit()).channel?.unref();
+  if (options.plugins) options.pluginLink = await (await import("./plugins/folder")).watchPlugins(options.plugins);
+  if (options.flash) process.env.MCP_XS_FLASH = resolve(options.flash);
   const isProjectApp = app === undefined || resolve(app) === project?.settings.app;
   const { host: address, port, name = isProjectApp ? project?.settings.name : undefined, verbose = false } = options;
   const heapBytes = options.heap ?? chooseBoard(options.board, project?.settings).heapBytes;
@@ -169,6 +177,8 @@ export function simCommand(): Command {
     .argument("[app.ts]", "a module whose default export is defineServer({ … }) (default: the project's, or the demo)")
     .addOption(boardOption())
     .addOption(new Option("--watch", "start again when a file of the app changes").conflicts("stdio"))
+    .option("--plugins <folder>", "load each file of this folder as a plugin, and follow its changes")
+    .option("--flash <file>", "keep pushed plugins in this file, as a board does in flash")
     .option("--panel", "also serve a page that shows the simulated pins, the calls and the heap")
     .addOption(
       new Option("--panel-port <number>", "the panel's TCP port; 0 picks a free one")

@@ -100,7 +100,8 @@ export async function buildXsHost(): Promise<string> {
   });
 
   const ours = (extension: string): string[] => ["io", "machine"].flatMap((name) => filesIn(hostPath(name), extension));
-  const host = await cached("host", [engine, ...[...ours(".c"), ...ours(".h")].map(read)], async (folder) => {
+  const inputs = [...ours(".c"), ...ours(".h"), packagePath("boards", "native", "plugin-code.h")];
+  const host = await cached("host", [engine, ...inputs.map(read)], async (folder) => {
     await compile("Compiling the simulator, once", ours(".c"), () => includes, folder);
     const objects = [...filesIn(engine, ".o"), ...filesIn(folder, ".o")];
     await run([...compiler(), ...objects, "-lm", "-lpthread", "-o", join(folder, "mcp-xs-host")], WITHOUT_C);

@@ -51,6 +51,7 @@ interface Identity {
 /** What a device offers. It never changes, so it can stay in flash. */
 export interface App extends Identity, CacheHints, Hooks {
   readonly name: string;
+  readonly definition: ServerDefinition;
   readonly implementation: Implementation;
   readonly instructions: string | undefined;
   readonly capabilities: Readonly<Record<string, Fields>>;
@@ -99,6 +100,7 @@ export function defineServer(definition: ServerDefinition): App {
     ttlMs: definition.ttlMs,
     cacheScope: definition.cacheScope,
     extensions,
+    definition,
     Changes: extensions.find((extension) => extension.Changes)?.Changes,
   });
   for (const extension of extensions) extension.check?.(app, all);

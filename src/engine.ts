@@ -76,6 +76,15 @@ export function countCodePoints(text: string): number {
   return text.length;
 }
 
+/** The bytes of base64, or undefined if the text is none. */
+export function decodeBase64(text: string): Uint8Array | undefined {
+  try {
+    return Uint8Array.fromBase64(text);
+  } catch {
+    return undefined;
+  }
+}
+
 /** Bytes as base64, padded. */
 export function encodeBase64(bytes: Uint8Array): string {
   return bytes.toBase64();

@@ -30,6 +30,10 @@ export interface Extension extends Layer {
   readonly refinements?: Readonly<Record<string, Fields>>;
   /** Other extensions that it brings with it. */
   readonly needs?: readonly Extension[];
+  /** Set if it serves entries that the build cannot know of. */
+  readonly addsEntries?: boolean;
+  /** The part of the heap that is its own. The server's limits follow from the rest. */
+  readonly reservedBytes?: number;
   /** The agents for which `serve` may be given tokens. */
   readonly agents?: readonly string[];
   /** Runs at build time, and throws if the extension does not fit the app, with these entries and its `later` ones. */

@@ -12,6 +12,10 @@ interface StringConstructor {
   fromArrayBuffer(buffer: ArrayBufferLike, byteOffset: number, byteLength: number): string;
 }
 
+interface Uint8ArrayConstructor {
+  fromBase64(text: string): Uint8Array;
+}
+
 interface Uint8Array {
   toBase64(): string;
 }

@@ -77,7 +77,9 @@ export class Server implements RunningServer {
   declare private due: number;
 
   constructor(app: App, options: ServeOptions) {
-    const { heapBytes = DEFAULT_HEAP_BYTES, limits, name = app.name, log } = options;
+    const { limits, name = app.name, log } = options;
+    let { heapBytes = DEFAULT_HEAP_BYTES } = options;
+    for (const { reservedBytes = 0 } of app.extensions) heapBytes -= reservedBytes;
     const usual = heapBytes === DEFAULT_HEAP_BYTES ? DEFAULT_LIMITS : limitsFor(heapBytes);
     const identity = name === app.name ? app : describeServer({ ...app.implementation, name });
     // XS finds a property sooner the earlier it was set.

@@ -45,7 +45,7 @@ export interface Tool extends Entry {
   readonly run: (args: never, context: Context) => unknown;
 }
 
-const TOOLS: Kind = deepFreeze({
+export const TOOLS: Kind = deepFreeze({
   list: "tools",
   capability: "tools",
   extension: {
@@ -75,6 +75,14 @@ export function tool<
   const Input extends JsonSchema = NoArguments,
   const Output extends JsonSchema | undefined = undefined,
 >(definition: ToolDefinition<Input, Output>): Tool {
+  return toolOf(definition as ToolDefinition<JsonSchema, JsonSchema | undefined>, compileSchema);
+}
+
+/** As `tool`. `compile` is asked for the input schema, and then for any output schema. */
+export function toolOf(
+  definition: ToolDefinition<JsonSchema, JsonSchema | undefined>,
+  compile: typeof compileSchema,
+): Tool {
   const { run, timeoutMs, name, title, description, inputSchema = NO_ARGUMENTS, ...rest } = definition;
   const owner = `tool "${name}"`;
   const optional = [...COMMON_FIELDS, "inputSchema", "outputSchema", "annotations"];
@@ -83,9 +91,9 @@ export function tool<
     throw new Error(`${owner}: a name is at most 128 ASCII letters, digits, "_", "-" and "."`);
   }
   if ((inputSchema as Fields | null)?.type !== "object") throw new Error(`${owner}: inputSchema needs type: "object"`);
-  const input = compileSchema(inputSchema, `${owner}: inputSchema`);
+  const input = compile(inputSchema, `${owner}: inputSchema`);
   const outputSchema = rest.outputSchema;
-  const output = outputSchema === undefined ? undefined : compileSchema(outputSchema, `${owner}: outputSchema`);
+  const output = outputSchema === undefined ? undefined : compile(outputSchema, `${owner}: outputSchema`);
   // `_meta` comes first, where `withListedMeta` finds it.
   const listed = { _meta: rest._meta, name, title, description, inputSchema, ...rest };
   // Before 2026 only an object can be structured output.

@@ -121,6 +121,10 @@ function driven(output: Output): Driven {
   return stateOf(output, () => new Driven(output));
 }
 
+export function secure(output: Output): void {
+  driven(output).secure();
+}
+
 export function outputsOf(server: RunningServer): Output[] {
   return (server as Server).app.extensions.filter((part): part is Output => isPart(part) && "drive" in part);
 }
@@ -142,12 +146,12 @@ class SafeAtClose implements Service {
   }
 
   close(): void {
-    for (const output of outputsOf(this.server)) driven(output).secure();
+    for (const output of outputsOf(this.server)) secure(output);
   }
 }
 
 function start(this: Output, server: RunningServer): void {
-  driven(this).secure();
+  secure(this);
   (server as Server).service(SafeAtClose);
   warnOfPins(this);
 }

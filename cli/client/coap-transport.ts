@@ -3,6 +3,7 @@ import { randomBytes } from "node:crypto";
 import type { JSONRPCMessage, MessageExtraInfo, Transport } from "@modelcontextprotocol/client";
 import type { Packet, ParsedPacket } from "coap-packet";
 import { CoapEndpoint, numberIn, numberOption } from "./coap-endpoint";
+import { withToken } from "./token-in-meta";
 
 export interface CoapClientOptions {
   /** Goes into the `_meta` of every message. */
@@ -30,7 +31,6 @@ interface Exchange {
   failure?: Error;
 }
 
-const TOKEN_KEY = "mcp-xs/token";
 const BLOCK_BYTES = 1024;
 const BLOCK_EXPONENT = 6;
 const MORE = 8;
@@ -48,13 +48,6 @@ const CODES: Record<string, string> = {
 };
 
 type Fields = Record<string, unknown>;
-
-function withToken(message: Fields | Fields[], token: string): unknown {
-  if (Array.isArray(message)) return message.map((member) => withToken(member, token));
-  const name = "result" in message ? "result" : "params";
-  const fields = message[name] as Fields | undefined;
-  return { ...message, [name]: { ...fields, _meta: { ...(fields?._meta as Fields), [TOKEN_KEY]: token } } };
-}
 
 /** A response code as a JSON-RPC error, numbered as a device numbers its own. */
 class Refusal extends Error {

@@ -12,7 +12,7 @@ import { printable } from "../shell";
 import { ToolChanged } from "./capabilities";
 import { DeviceClient } from "./device-client";
 import { deviceErrorIn } from "./refusal";
-import type { Target } from "./target";
+import { isBroker, type Target } from "./target";
 
 const CONNECT_MS = 10_000;
 const UNAUTHORIZED = 1401;
@@ -38,6 +38,7 @@ async function transportFor(target: Target): Promise<Transport> {
     return new SerialTransport(target.path, target.baud ?? ports.DEFAULT_BAUD);
   }
   const { url, token } = target;
+  if (isBroker(url)) return (await import("./mqtt-target")).mqttTransportFor(target);
   if (url.protocol === "coap:")
     return new (await import("./coap-transport")).CoapClientTransport(await resolved(url), { token });
   return new StreamableHTTPClientTransport(await resolved(url), {

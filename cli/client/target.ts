@@ -9,7 +9,14 @@ export interface TargetOptions {
   baud?: number;
 }
 
-export type Target = { url: URL; token?: string } | { path: string; baud?: number };
+export interface UrlTarget {
+  url: URL;
+  token?: string;
+  /** For a broker. */
+  login?: { username?: string; password?: string };
+}
+
+export type Target = UrlTarget | { path: string; baud?: number };
 
 const SIMULATOR = "For the simulator, give its URL: http://127.0.0.1:8080/mcp";
 const SERIAL_PORT = /^(\.{0,2}\/|COM\d+$)/i;
@@ -20,28 +27,37 @@ export function isTarget(word: string): boolean {
   return SERIAL_PORT.test(word) || ADDRESS.test(word);
 }
 
+export function isBroker({ protocol }: URL): boolean {
+  return protocol.startsWith("mqtt");
+}
+
 function urlOf(word: string): URL {
   const text = word.includes("://") ? word : `http://${word}`;
   const url = URL.canParse(text) ? new URL(text) : undefined;
-  if (!url || !/^(https?|coap):$/.test(url.protocol) || url.username || url.password) {
+  if (!url || !/^(https?|coap|mqtts?):$/.test(url.protocol) || url.username || url.password) {
     throw new UserError("the target must be a URL such as http://192.168.1.20/mcp, or a port such as /dev/ttyUSB0.");
   }
-  if (!/^[^/]*\/\/[^/]*\//.test(text)) url.pathname = "/mcp";
+  if (!isBroker(url) && !/^[^/]*\/\/[^/]*\//.test(text)) url.pathname = "/mcp";
   return url;
 }
 
-/** Where the project's device serves HTTP or CoAP. The first is the one to use. */
+/** Where the project's device serves HTTP, CoAP or MQTT. The first is the one to use. */
 function urlsOf({ settings: { name, address, transports } }: Project): URL[] {
-  const { http, coap } = transports;
+  const { http, coap, mqtt } = transports;
   const hosts = [...(address ? [address] : []), `${name}.local`];
   return [
     ...(http ? hosts.map((host) => urlOf(`${host}:${http.port}`)) : []),
     ...(coap ? hosts.map((host) => urlOf(`coap://${host}:${coap.port}`)) : []),
+    ...(mqtt && !mqtt.emqx
+      ? [urlOf(`${mqtt.url.replace(/\/+$/, "")}${/\/\/[^/]*\/*$/.test(mqtt.url) ? "/mcp" : ""}/${name}`)]
+      : []),
   ];
 }
 
-/** A coap: URL has no origin of its own. */
-function originOf({ protocol, hostname, port, origin }: URL): string {
+/** These schemes have no origin of their own. On a broker, each device is one. */
+function originOf(url: URL): string {
+  const { protocol, hostname, port, origin, href } = url;
+  if (isBroker(url)) return href;
   return protocol === "coap:" ? `coap://${hostname.toLowerCase()}:${port || 5683}` : origin;
 }
 
@@ -63,12 +79,19 @@ export async function chooseTarget(word: string | undefined, options: TargetOpti
   if (word === undefined && !project) {
     throw new UserError(`there is no project here, so give a URL or a serial port first. ${SIMULATOR}`);
   }
-  if (word === undefined && own.length === 0) return { path: await (await import("../serial/ports")).findPort(), baud };
+  const prefersCable = own.length === 0 || (isBroker(own[0]) && project!.settings.transports.serial);
+  if (word === undefined && prefersCable) return { path: await (await import("../serial/ports")).findPort(), baud };
 
   const url = word === undefined ? own[0] : urlOf(word);
-  const isOwn = own.map(originOf).includes(originOf(url)) && !project?.settings.allowAnyoneWithoutToken;
+  const isProjects = own.map(originOf).includes(originOf(url));
+  const isOwn = isProjects && !project?.settings.allowAnyoneWithoutToken;
   if (options.token !== undefined && !/^[!-~]+$/.test(options.token)) {
     throw new UserError("the token must be printable ASCII without spaces, and not empty.");
   }
-  return { url, token: options.token ?? (isOwn || options.withToken ? await tokenOf(project) : undefined) };
+  const token = options.token ?? (isOwn || options.withToken ? await tokenOf(project) : undefined);
+  if (!isBroker(url)) return { url, token };
+  // The project's login goes to its own broker alone.
+  const { mqttUsername, mqttPassword } = isProjects ? await project!.secrets() : {};
+  const { MQTT_USERNAME = mqttUsername, MQTT_PASSWORD = mqttPassword } = process.env;
+  return { url, token, login: { username: MQTT_USERNAME, password: MQTT_PASSWORD } };
 }

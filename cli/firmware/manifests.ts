@@ -13,6 +13,7 @@ export function manifestsFor({ transports, manifests }: FirmwareSettings, import
   const usesWifi = transports.http || transports.mqtt || transports.coap;
   const names = ["start", usesWifi && "wifi", transports.serial && "serial", usesPins && "hardware"];
   if (transports.mqtt) names.push("mqtt", imports.includes("embedded:io/socket/tcp/tls") && "mqtt-tls");
+  if (imports.includes("mcp-xs/plugin-native")) names.push("plugins");
   return [
     "$(MODDABLE)/examples/manifest_base.json",
     ...names.flatMap((name) => (name ? join(ours, `${name}.json`) : [])),

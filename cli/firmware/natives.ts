@@ -17,7 +17,7 @@ export function missingNatives(folder: string): string[] {
   );
   const compiled = found(read(folder, "makefile"), /^\$\(TMP_DIR\)\/\S+\.o: (\/\S+)/gm);
   const includedBy = (file: string): string[] =>
-    found(read(file), /^#include "(.*\.c)"/gm).map((name) => join(dirname(file), name));
+    found(read(file), /^#include "(.*\.[ch])"/gm).map((name) => join(dirname(file), name));
   const sources = [...compiled, ...compiled.flatMap(includedBy).filter(existsSync), ...host];
   const defined = new Set(sources.flatMap((file) => (/\.c(pp)?$/.test(file) ? found(read(file), DEFINITION) : [])));
   return found(read(folder, "mc.xs.h"), /^extern void (\w+)\(/gm).filter((name) => !defined.has(name));

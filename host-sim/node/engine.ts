@@ -51,6 +51,12 @@ export function countCodePoints(text: string): number {
   return count;
 }
 
+/** The bytes of base64, or undefined if the text is none. */
+export function decodeBase64(text: string): Uint8Array | undefined {
+  const bytes = Buffer.from(text, "base64");
+  return bytes.toString("base64") === text ? bytes : undefined;
+}
+
 /** Bytes as base64, padded. */
 export function encodeBase64(bytes: Uint8Array): string {
   return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("base64");

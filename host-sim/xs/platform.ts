@@ -28,13 +28,14 @@ declare const mcpXsHost: {
     randomBytes(count: number): ArrayBuffer;
     trace(...parts: unknown[]): void;
     base64(bytes: Uint8Array): string;
+    decodeBase64(text: string): ArrayBuffer;
   };
 };
 
 export const { Digest, TCP, StandardIO, TextDecoder, Time, Timer, UDP } = mcpXsHost;
 export const { openConsole, readConsole, writeConsole } = mcpXsHost.board;
 export const { randomBytes } = mcpXsHost.system;
-const { trace, base64 } = mcpXsHost.system;
+const { trace, base64, decodeBase64 } = mcpXsHost.system;
 
 Time.set = setTime;
 
@@ -52,13 +53,21 @@ export class Listener extends mcpXsHost.Listener {
   }
 }
 
-// A board's XS has this method, which is newer than the simulator's.
+// A board's XS has these methods, which are newer than the simulator's.
 function toBase64(this: Uint8Array, options?: { alphabet?: string; omitPadding?: boolean }): string {
   let text = base64(this);
   if (options?.alphabet === "base64url") text = text.replaceAll("+", "-").replaceAll("/", "_");
   return options?.omitPadding ? text.slice(0, Math.ceil((this.length * 4) / 3)) : text;
 }
 
+function fromBase64(text: string): Uint8Array {
+  // The native passes over what is no base64, and reads outside a text that is not whole groups.
+  const bytes = new Uint8Array(text === "" || text.length % 4 !== 0 ? new ArrayBuffer(0) : decodeBase64(text));
+  if (base64(bytes) !== text) throw new SyntaxError("invalid base64");
+  return bytes;
+}
+
+Object.defineProperty(Uint8Array, "fromBase64", { value: fromBase64, writable: true, configurable: true });
 Object.defineProperty(Uint8Array.prototype, "toBase64", { value: toBase64, writable: true, configurable: true });
 
 // Part by part, because a joined line would cost the app's heap.

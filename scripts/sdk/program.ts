@@ -6,7 +6,7 @@ import { basename, join } from "node:path";
 import { cached } from "../../cli/cache";
 import { packagePath } from "../../cli/package";
 import { link } from "../../cli/firmware/link";
-import { bundleMain, writeManifest, writeProject } from "../../cli/firmware/project";
+import { bundleMain, importsOf, writeManifest, writeProject } from "../../cli/firmware/project";
 import { runTool, sdkPath } from "../../cli/firmware/sdk";
 
 export type WordBits = 32 | 64;
@@ -74,10 +74,11 @@ async function buildHost(bits: WordBits): Promise<string[]> {
   const ours = [
     ...filesIn(simulatorPath("io"), /\.c$/),
     simulatorPath("machine", "heap.c"),
+    packagePath("boards", "native", "mcp-xs-plugins.c"),
     ...filesIn(sdkPath("modules", "crypt", "digest"), /\.c$/),
     ...filesIn(hostPath(), /\.c$/),
   ];
-  const inputs = [engine, ...ours, ...contentsOf(simulatorPath(), hostPath())];
+  const inputs = [engine, ...ours, ...contentsOf(simulatorPath(), hostPath(), packagePath("boards", "native"))];
   const host = await cached("sdk-host", inputs, (folder) => compileAll(bits, ours, folder, [`-I${ciphers}`]));
   return [engine, host].flatMap((folder) => filesIn(folder, /\.o$/));
 }
@@ -91,7 +92,9 @@ async function linkApp(app: string | undefined, sse: boolean): Promise<string> {
   const inputs = [...platform, ...javascript, ...contentsOf(hostPath(), packagePath("boards", "native"))];
   const output = await cached("sdk-link", inputs, async (folder) => {
     const project = join(folder, "project");
-    const manifest = await (main ? writeProject(project, main, hostPath("manifest.json")) : writeDemoProject(project));
+    const hasPlugins = main && importsOf(main).includes("mcp-xs/plugin-native");
+    const manifests = [hostPath("manifest.json"), ...(hasPlugins ? [hostPath("plugins.json")] : [])];
+    const manifest = await (main ? writeProject(project, main, manifests) : writeDemoProject(project));
     await link({ manifest, platform: "x-cli-lin", output: folder });
     await rm(project, { recursive: true });
   });

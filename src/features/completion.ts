@@ -28,7 +28,7 @@ export interface Completable extends Entry {
 const MAX_VALUES = 100;
 const NAMES = fieldNames("ref", "type", "uri", "argument", "value");
 
-const COMPLETION: Extension = deepFreeze({
+export const COMPLETION: Extension = deepFreeze({
   capabilities: { completions: {} },
   methods: [{ name: "completion/complete", handle: complete }],
 });

@@ -64,12 +64,12 @@ const FIELDS: ReadonlyMap<string, Field | null> = new Map(
 const PARAM_PREFIX = "mcp-param-";
 
 /** `text` is ASCII and ends with the empty line. A bare LF ends a line too, as RFC 9112 allows. */
-export function parseHead(text: string, maxHeaders: number): Head {
+export function parseHead(text: string, maxHeaders: number, parseFirstLine = parseRequestLine): Head {
   // The request line comes first, and the empty line leaves two pieces at the end.
   const lines = text.split("\n", maxHeaders + 4);
   const end = lines.length - 2;
   if (end > maxHeaders + 1) throw invalidRequest(`there are over ${maxHeaders} headers (maxHeaders)`, 431);
-  const head = parseRequestLine(lines[0]);
+  const head = parseFirstLine(lines[0]);
   let offset = lines[0].length + 1;
   for (let at = 1; at < end; at++) {
     const line = lines[at];
@@ -121,6 +121,13 @@ function parseRequestLine(line: string): Head {
   }
   if (words.length === 3 && protocol.startsWith("HTTP/")) throw refusal(505, "This device speaks HTTP/1.1");
   throw badRequest('the first line must be like "POST /mcp HTTP/1.1"');
+}
+
+/** A response's status, and its headers. */
+export function parseResponseHead(text: string, maxHeaders: number): [status: number, head: Head] {
+  const status = text.startsWith("HTTP/1.") && text[8] === " " && text[12] < "!" ? Number(text.slice(9, 12)) : NaN;
+  if (!(status >= 100)) throw new Error("its answer is no HTTP");
+  return [status, parseHead(text, maxHeaders, () => ({ verb: "", target: "", old: text[7] === "0", plain: true }))];
 }
 
 export const CHUNKED = -1;

@@ -10,6 +10,9 @@ void defineNatives(txMachine* the);
 /** Runs a module to its end, and returns its default export. Throws what the module throws. */
 txSlot* loadProgram(txMachine* the, const char* source);
 
+/** Closes the ways out of a compartment, and makes the globals that compartments share, as the SDK's linker does. */
+void prepareCompartments(txMachine* the);
+
 /** Makes all that `loader` holds read-only, as flash is, and returns a board-sized machine on top of it. */
 txMachine* bootFromPreloaded(txMachine* loader, txSize heapBytes);
 

@@ -60,6 +60,7 @@ static txSlot* load(txMachine* the, const char* source) {
     defineNatives(the);
     start = loadProgram(the, source);
     fxCheckUnhandledRejections(the, 1);
+    prepareCompartments(the);
     fxEndHost(the);
   }
   mxCatch(the) {

@@ -29,6 +29,7 @@ constructor(xs_listener_constructor, "Listener")
 constructor(xs_udp_constructor, "UDP")
 constructor(xs_standard_io_constructor, "StandardIO")
 constructor(xs_digest_constructor, "Digest")
+constructor(xs_plugin_code, "PluginCode")
 guarded(xs_textdecoder, "TextDecoder")
 guarded(xs_timer_set, "Timer")
 guarded(xs_timer_repeat, "Timer")
@@ -42,7 +43,10 @@ Native xs_tcp_close, xs_tcp_read, xs_tcp_write, xs_tcp_get_remoteAddress, xs_tcp
   xs_standard_io_read, xs_standard_io_write, xs_textdecoder_decode, xs_textdecoder_get_encoding,
   xs_textdecoder_get_fatal, xs_textdecoder_get_ignoreBOM, xs_timer_schedule, xs_timer_clear, xs_timer_delay,
   xs_time_delta, xs_trace, xs_base64_encode, xs_digest_write, xs_digest_close, xs_udp_read, xs_udp_write, xs_udp_add,
-  xs_udp_remove, xs_udp_close, xs_heap_free, xs_console_open, xs_console_read, xs_console_write;
+  xs_udp_remove, xs_udp_close, xs_heap_free, xs_console_open, xs_console_read, xs_console_write, xs_base64_decode,
+  xs_plugin_code_write, xs_plugin_code_names, xs_plugin_code_run_in, xs_plugin_code_close, xs_plugin_note_active,
+  xs_plugin_active_at_crash, xs_flashstorage_open, xs_flashstorage_eraseBlock, xs_flashstorage_read,
+  xs_flashstorage_write, xs_flashstorage_status, xs_flashstorage_close;
 
 guarded(xs_look_up, "The resolver")
 
@@ -106,7 +110,27 @@ static const Class classes[] = {
     {"delay", xs_timer_delay},
   }},
   {"Time", NULL, {{"ticks", .get = xs_time_ticks_guarded}, {"delta", xs_time_delta}}},
-  {"system", NULL, {{"randomBytes", xs_random_bytes_guarded}, {"trace", xs_trace}, {"base64", xs_base64_encode}}},
+  {"system", NULL, {
+    {"randomBytes", xs_random_bytes_guarded},
+    {"trace", xs_trace},
+    {"base64", xs_base64_encode},
+    {"decodeBase64", xs_base64_decode},
+  }},
+  {"PluginCode", xs_plugin_code_guarded, {
+    {"write", xs_plugin_code_write},
+    {"newNameBytes", xs_plugin_code_names},
+    {"runIn", xs_plugin_code_run_in},
+    {"close", xs_plugin_code_close},
+  }},
+  {"plugins", NULL, {{"noteActive", xs_plugin_note_active}, {"activeAtCrash", xs_plugin_active_at_crash}}},
+  {"Flash", NULL, {
+    {"open", xs_flashstorage_open},
+    {"eraseBlock", xs_flashstorage_eraseBlock},
+    {"read", xs_flashstorage_read},
+    {"write", xs_flashstorage_write},
+    {"status", xs_flashstorage_status},
+    {"close", xs_flashstorage_close},
+  }},
 };
 
 static void pushClass(txMachine* the, const Class* class) {

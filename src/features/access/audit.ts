@@ -8,7 +8,7 @@ import { fieldNames, type Fields } from "../../message";
 import { handled, type Request } from "../../request";
 import { quoteThrown } from "../../request-log";
 import type { Server } from "../../server";
-import { checkOptions } from "./options";
+import { checkOptions } from "../../options";
 import { RANK } from "./ranks";
 
 export interface AuditEntry {

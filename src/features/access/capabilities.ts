@@ -15,7 +15,7 @@ import { digestOfText, shortened } from "../digests";
 import { HmacSha256 } from "../hmac";
 import { Ledger } from "./ledger";
 import { metaText, withMeta } from "./meta";
-import { checkOptions } from "./options";
+import { checkOptions } from "../../options";
 import { RANK } from "./ranks";
 import {
   CAPABILITY_EXPIRED,

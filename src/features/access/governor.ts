@@ -12,7 +12,7 @@ import { Clock } from "../clock";
 import { Breakers, type BreakerOptions } from "./breaker";
 import { beginKeyed, endKeyed, findRetry, keepResult, type KeyedRequest } from "./idempotency";
 import { LEAST_OWNER_TOKEN_CHARS, Logins } from "./logins";
-import { checkOptions } from "./options";
+import { checkOptions } from "../../options";
 import { RANK } from "./ranks";
 import { rateOf, type Limit, type Rate } from "./rate";
 import { IDEMPOTENCY_KEY, RATE_LIMITED, TOO_MANY_AT_ONCE } from "./wire";

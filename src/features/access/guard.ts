@@ -7,7 +7,7 @@ import type { Fields } from "../../message";
 import type { Request, Result } from "../../request";
 import type { ServeOptions } from "../../serve";
 import type { Server } from "../../server";
-import { checkOptions } from "./options";
+import { checkOptions } from "../../options";
 import { RANK } from "./ranks";
 import { LEAST_SECRET_CHARS, Redactor } from "./redactor";
 import { capped, tooLarge } from "./size-cap";

@@ -2,7 +2,7 @@ import type { Extension } from "../../extension";
 import { deepFreeze } from "../../freeze";
 import { targetName } from "../../negotiation";
 import type { Request, Result } from "../../request";
-import { checkOptions } from "./options";
+import { checkOptions } from "../../options";
 import { RANK } from "./ranks";
 import { copyOf, mostKeptBytes, readAhead } from "./results";
 import { Shelf } from "./shelf";

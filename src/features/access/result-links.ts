@@ -11,7 +11,7 @@ import { randomHex } from "../../session";
 import type { Tool } from "../../tool";
 import { RESOURCE_METHODS } from "../resources/methods";
 import { notFound } from "../resources/read";
-import { checkOptions } from "./options";
+import { checkOptions } from "../../options";
 import { RANK } from "./ranks";
 import { discard, measure, mostKeptBytes, readAhead } from "./results";
 import { Shelf } from "./shelf";

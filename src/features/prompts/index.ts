@@ -49,7 +49,7 @@ export interface Prompt extends Completable {
   readonly get: (args: never, context: Context) => PromptOutput | Promise<PromptOutput>;
 }
 
-const PROMPTS: Kind = deepFreeze({
+export const PROMPTS: Kind = deepFreeze({
   list: "prompts",
   capability: "prompts",
   extension: {

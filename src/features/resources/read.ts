@@ -38,7 +38,7 @@ export function readResource(request: Request): Result | undefined {
 export function findResource(
   catalog: Catalog,
   uri: string,
-  asker: Asker,
+  asker?: Asker,
 ): { entry: Readable; variables?: object } | undefined {
   const resource = catalog.find("resources", uri, asker) as Readable | undefined;
   if (resource !== undefined) return { entry: resource };

@@ -1,4 +1,4 @@
-import { checkDefinition } from "../../definition";
+import { checkDefinition } from "./definition";
 
 /** Stops the build unless each option is known, and each of `numbers` that is given is a whole number in range. */
 export function checkOptions(

@@ -1,0 +1,83 @@
+// From a plugin's TypeScript to the one script that a device runs, or that the SDK compiles into a mod.
+import { statSync } from "node:fs";
+import { resolve } from "node:path";
+import { build, type BuildFailure, formatMessages, type Plugin } from "esbuild";
+import { bundle } from "../bundle";
+import { runApart } from "../dry-load";
+import { UserError } from "../errors";
+import { packagePath } from "../package";
+import type { Examined, Findings } from "./examine";
+
+export interface Compiled {
+  name: string;
+  version: string;
+  script: string;
+  /** The files that it was made of, by absolute path. */
+  inputs: string[];
+}
+
+const literal = JSON.stringify;
+const API = ["mcp-xs", "mcp-xs/logging"];
+
+/** `modules` are texts by specifier. */
+function guestModules(modules: Record<string, string>): Plugin {
+  return {
+    name: "guest",
+    setup(builder) {
+      builder.onResolve({ filter: /^(mcp-xs($|\/)|embedded:|node:|time$|timer$|guest:)/ }, ({ path }) => {
+        if (API.includes(path)) return { path: packagePath("cli", "plugins", "guest-api.ts"), sideEffects: false };
+        if (Object.hasOwn(modules, path)) return { path, namespace: "guest" };
+        const remedy = `It has ${API.map((name) => `"${name}"`).join(" and ")}, and what the app grants it.`;
+        return { errors: [{ text: `A plugin cannot import "${path}". ${remedy}` }] };
+      });
+      builder.onLoad({ filter: /./, namespace: "guest" }, ({ path }) => ({ contents: modules[path] }));
+    },
+  };
+}
+
+async function scriptOf(file: string, found: Examined | undefined): Promise<Omit<Compiled, "name" | "version">> {
+  const { name = "", statements = "", schemas = "[]", names = [] } = found ?? {};
+  // As members of a literal, the names are in the code's symbol table, where the device counts them.
+  const members = names.map((one) => `${one === "__proto__" ? "_" : literal(one)}: 0`);
+  const entry = `
+    import "guest:identify";
+    import plugin from ${literal(file)};
+    function schemas(table, parts) { ${statements} return ${schemas}; }
+    mcpXs.define(plugin, schemas(mcpXs.keywords, []), { ${members.join(", ")} });`;
+  try {
+    const { outputFiles, metafile } = await build({
+      stdin: { contents: entry, resolveDir: packagePath() },
+      plugins: [guestModules({ "guest:identify": `mcpXs.identify(${literal(name)});` })],
+      ...{ bundle: true, write: false, metafile: true, format: "iife", minify: true, legalComments: "none" },
+      ...{ target: "es2022", charset: "utf8", platform: "neutral", mainFields: ["module", "main"], logLevel: "silent" },
+    });
+    return { script: outputFiles![0].text, inputs: Object.keys(metafile!.inputs).map((path) => resolve(path)) };
+  } catch (error) {
+    const { errors } = error as Partial<BuildFailure>;
+    if (!errors) throw error;
+    if (errors.some(({ location, text }) => location?.file === "<stdin>" && text.endsWith('"default"')))
+      throw new UserError("it has no default export. End it with: export default definePlugin({ … });");
+    const messages = await formatMessages(errors, { kind: "error" });
+    const text = messages.join("").replaceAll(/in "[^"]*guest-api\.ts"/g, "that a plugin has");
+    throw new UserError(`it does not compile.\n\n${text.trimEnd()}`);
+  }
+}
+
+async function examine(file: string): Promise<Examined> {
+  const entry = `
+    import { parentPort } from "node:worker_threads";
+    import { examine } from ${literal(packagePath("cli", "plugins", "examine.ts"))};
+    parentPort.postMessage(await examine(() => import(${literal(file)})));`;
+  const findings = await runApart<Findings>(await bundle({ entry, engine: "node", quiet: true }));
+  if ("mistake" in findings) throw new UserError(findings.mistake);
+  return findings;
+}
+
+/** Throws a UserError that says what is wrong with the plugin in `file`, an absolute path. */
+export async function compilePlugin(file: string): Promise<Compiled> {
+  if (!statSync(file, { throwIfNoEntry: false })?.isFile()) throw new UserError("there is no such file");
+  // First, so that nothing runs on this machine of a plugin that imports what it may not.
+  await scriptOf(file, undefined);
+  const found = await examine(file);
+  return { name: found.name, version: found.version, ...(await scriptOf(file, found)) };
+}

@@ -1,0 +1,32 @@
+// The modules that plugins need, on the XS host.
+import type { Partition } from "embedded:storage/flash";
+import type * as Native from "mcp-xs/plugin-native";
+import { heap } from "./platform";
+
+declare const Compartment: new () => { globalThis: object };
+
+declare const mcpXsHost: {
+  PluginCode: new (byteLength: number) => Omit<Native.PluginCode, "run"> & { runIn(compartment: object): void };
+  Flash: Partition & { open(options: object, prototype: Partition): Partition };
+  plugins: Pick<typeof Native, "noteActive" | "activeAtCrash">;
+};
+
+export const { noteActive, activeAtCrash } = mcpXsHost.plugins;
+
+export const flash = Object.freeze({ open: (options: object) => mcpXsHost.Flash.open(options, mcpXsHost.Flash) });
+
+export class PluginCode extends mcpXsHost.PluginCode {
+  run(globals: object): void {
+    const compartment = new Compartment();
+    Object.defineProperties(compartment.globalThis, Object.getOwnPropertyDescriptors(globals));
+    this.runIn(compartment);
+  }
+}
+
+export function codeFormat(): string {
+  return "script";
+}
+
+export function liveBytes(): number {
+  return heap().used;
+}
