@@ -5,6 +5,7 @@ import { Command, InvalidArgumentError, Option } from "commander";
 import type { Plugin } from "esbuild";
 import type { Board } from "../boards/catalog/index";
 import type { Settings } from "../host-sim/settings";
+import { parseEndpoint } from "../transports/zenoh/address";
 import { bundleApp } from "./app-file";
 import type { Engine } from "./bundle";
 import { UserError } from "./errors";
@@ -18,8 +19,8 @@ import { findProject, findSettings, type Project } from "./project/project";
 import { brokerOf, type MqttFlags, mqttSettings, mqttSource } from "./sim-mqtt";
 
 interface SimOptions extends MqttFlags {
-  /** Set when `--mqtt` comes without an option that asks for a port. */
-  mqttAlone?: boolean;
+  /** Set when `--mqtt` or `--zenoh` comes without an option that asks for a port. */
+  portless?: boolean;
   port: number;
   host: string;
   heap?: number;
@@ -37,6 +38,7 @@ interface SimOptions extends MqttFlags {
   stdio?: boolean;
   sse?: boolean;
   coap?: number;
+  zenoh?: string;
   verbose?: boolean;
   name?: string;
   token?: string;
@@ -71,6 +73,15 @@ function parseName(text: string): string {
   return text;
 }
 
+function parseRouter(text: string): string {
+  try {
+    parseEndpoint(text);
+    return text;
+  } catch (error) {
+    throw new InvalidArgumentError((error as Error).message);
+  }
+}
+
 function collect(word: string, words: string[] = []): string[] {
   return [...words, word];
 }
@@ -84,12 +95,13 @@ export function isLoopback(address: string): boolean {
 
 /** On loopback only the options count. They are checked here rather than by commander, which would repeat them. */
 async function chooseTokens(
-  { token, agent = [], host, stdio }: SimOptions,
+  { token, agent = [], host, stdio, zenoh }: SimOptions,
   project?: Project,
   mqtt?: Settings["mqtt"],
 ): Promise<Pick<Settings, "token" | "agentTokens">> {
   const broker = mqtt && !mqtt.trustBrokerAccessRules ? brokerOf(mqtt.url).host : "localhost";
-  if (broker !== "localhost" && !isLoopback(broker)) host = broker;
+  const router = zenoh === undefined ? "localhost" : parseEndpoint(zenoh).host;
+  host = [broker, router].find((other) => other !== "localhost" && !isLoopback(other)) ?? host;
   const isExposed = !stdio && !isLoopback(host);
   const kept = isExposed ? await project?.secrets() : undefined;
   if (isExposed) token ??= process.env.MCP_XS_TOKEN || kept?.token || undefined;
@@ -111,9 +123,12 @@ function compile(given: string | undefined, options: SimOptions, project?: Proje
   const { limits, transports } = project?.settings ?? {};
   const app = given === undefined ? (project?.settings.app ?? packagePath("examples/demo.ts")) : resolve(given);
   const sse = options.sse ?? (!stdio && transports?.http?.sse);
-  const beside = [options.coap !== undefined && ["simulatedCoap", "host-sim/coap.ts"]].filter((one) => one !== false);
+  const beside = [
+    options.coap !== undefined && ["simulatedCoap", "host-sim/coap.ts"],
+    options.zenoh !== undefined && ["simulatedZenoh", "host-sim/zenoh.ts"],
+  ].filter((one) => one !== false);
   const [mqttImports, ...mqtt] = options.mqtt === undefined ? [""] : mqttSource(options, project);
-  const start = stdio ? "serveStdio" : options.mqttAlone ? "serveOnly" : "serveHttp";
+  const start = stdio ? "serveStdio" : options.portless ? "serveOnly" : "serveHttp";
   const entry = `${mqttImports}
     ${beside.map(([name, file]) => `import { ${name} } from ${JSON.stringify(packagePath(file))};`).join("\n")}
     import app from ${JSON.stringify(app)};
@@ -146,8 +161,9 @@ async function simulate(app: string | undefined, options: SimOptions, command: C
     throw new UserError("CoAP is served on IPv4 only, as on a board. Give --host an address such as 127.0.0.1.");
   }
   const mqtt = await mqttSettings(options, project);
-  options.mqttAlone =
-    mqtt && !["port", "host", "sse", "coap"].some((name) => command.getOptionValueSource(name) === "cli");
+  options.portless =
+    !!(mqtt ?? options.zenoh) &&
+    !["port", "host", "sse", "coap"].some((name) => command.getOptionValueSource(name) === "cli");
   const tokens = await chooseTokens(options, project, mqtt);
   if (options.panel) options.link = await startPanel(options.panelPort);
   if (options.watch) return watch(app, options, project);
@@ -167,6 +183,7 @@ async function simulate(app: string | undefined, options: SimOptions, command: C
     ...tokens,
     verbose,
     mqtt,
+    zenoh: options.zenoh === undefined ? undefined : { ...project?.settings.transports.zenoh, endpoint: options.zenoh },
   });
 }
 
@@ -199,6 +216,11 @@ export function simCommand(): Command {
     .option("--mqtt-ca <file>", "certificate of the authority that signed an mqtts:// broker's")
     .option("--mqtt-emqx", "use the topics of EMQX's MCP over MQTT")
     .option("--trust-broker-access-rules", "ask for no token over MQTT")
+    .addOption(
+      new Option("--zenoh <endpoint>", "serve through this Zenoh router, as tcp/HOST:PORT; with --port, beside HTTP")
+        .argParser(parseRouter)
+        .conflicts("stdio"),
+    )
     .option("--name <name>", "server name, in place of the app's", parseName)
     .option("--token <token>", "bearer token that clients must send (default beyond loopback: MCP_XS_TOKEN)")
     .option("--agent <name=token>", "an agent's token, for an app with roles; can be repeated", collect)

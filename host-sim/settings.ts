@@ -1,4 +1,5 @@
 import type { MqttOptions } from "mcp-xs/mqtt";
+import type { ZenohOptions } from "mcp-xs/zenoh";
 
 /** What the command line tells a simulated program. Its default export is called with this. */
 export interface Settings {
@@ -11,4 +12,5 @@ export interface Settings {
   token?: string;
   agentTokens?: Record<string, string>;
   mqtt?: MqttOptions;
+  zenoh?: ZenohOptions;
 }

@@ -44,7 +44,7 @@ export abstract class Channel {
   /** Set when every exchange of a client shares this channel. */
   declare shared: boolean | undefined;
   /** Who is at the other end, where each exchange has its own channel. Only the same client can cancel its calls. */
-  declare client: object | undefined;
+  declare client: object | string | undefined;
   /** Set while the transport wants nothing more. */
   blocked: boolean | undefined;
   /** The channel that this one's replies travel on, if it is not a transport's own. */
@@ -89,6 +89,9 @@ export abstract class Channel {
 
   /** Drops the peer, because a message that has begun cannot be finished. */
   abstract abort(): void;
+
+  /** It now carries a `subscriptions/listen`. */
+  onListen?(): void;
 
   /** Shows a peer with an open stream that the server is alive, on a transport that needs it. */
   keepAlive?(): void;

@@ -18,17 +18,24 @@ const literal = (value: unknown): string => JSON.stringify(value) ?? "undefined"
 /** The entry of the bundle. It imports only the transports that the settings name. */
 export function mainModule(settings: FirmwareSettings, { heapBytes }: Board): string {
   const { app, name, limits, allowAnyoneWithoutToken, transports } = settings;
-  const { http, coap, serial } = transports;
+  const { http, coap, serial, zenoh } = transports;
   const { sse, ...httpOptions } = http ?? {};
   const mqtt = transports.mqtt && mqttFirmware(transports.mqtt);
   const opened = [
     http && `http({ ...${literal(httpOptions)}, routes: ${sse ? "sse" : "undefined"} })`,
     mqtt?.transport,
     coap && `coap(${literal(coap)})`,
+    zenoh &&
+      `zenoh({
+        ...${literal(zenoh)},
+        onOnline: (key) => console.log("mcp-xs: serving MCP at the Zenoh key " + key),
+        onOffline: (reason) => console.log("mcp-xs: no session with the router: " + reason),
+      })`,
     serial && `serial(${literal(serial)})`,
   ];
   const port = literal(http?.port ?? false);
-  const network = (http || mqtt || coap) && `wifi({ ssid: secrets.ssid, password: secrets.password, port: ${port} })`;
+  const network =
+    (http || mqtt || coap || zenoh) && `wifi({ ssid: secrets.ssid, password: secrets.password, port: ${port} })`;
   return `
     import app from ${literal(app)};
     import { coap } from "mcp-xs/coap";
@@ -38,6 +45,7 @@ export function mainModule(settings: FirmwareSettings, { heapBytes }: Board): st
     import { sse } from "mcp-xs/sse";
     import { startBoard } from "mcp-xs/start";
     import { wifi } from "mcp-xs/wifi";
+    import { zenoh } from "mcp-xs/zenoh";
     ${mqtt?.imports ?? ""}
 
     if (!Array.isArray(app?.extensions)) throw new Error("the app's default export must be made by defineServer");
@@ -63,7 +71,7 @@ export default Object.freeze(secrets);
 /** The secrets that a project's firmware needs, and no others. Throws, with the remedy, if one is missing. */
 export async function secretsFor(project: Project): Promise<Secrets> {
   const { transports, allowAnyoneWithoutToken } = project.settings;
-  if (!transports.mqtt && !transports.http && !transports.coap) return {};
+  if (Object.keys(transports).every((name) => name === "serial")) return {};
   checkEnvUntracked(project.folder);
   const { ssid, password = "", token, agentTokens, ...kept } = await project.secrets();
   const broker = transports.mqtt && kept;

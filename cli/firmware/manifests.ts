@@ -10,9 +10,10 @@ import { checkPlainPath, sdkPath } from "./sdk";
 export function manifestsFor({ transports, manifests }: FirmwareSettings, imports: string[], ours: string): string[] {
   for (const path of manifests) checkPlainPath(path.replace(/^\$\(\w+\)/, ""), "Move the manifest and its modules");
   const usesPins = imports.some((name) => /^embedded:(io\/(?!socket)|provider)/.test(name));
-  const usesWifi = transports.http || transports.mqtt || transports.coap;
+  const usesWifi = transports.http || transports.mqtt || transports.coap || transports.zenoh;
   const names = ["start", usesWifi && "wifi", transports.serial && "serial", usesPins && "hardware"];
   if (transports.mqtt) names.push("mqtt", imports.includes("embedded:io/socket/tcp/tls") && "mqtt-tls");
+  if (transports.zenoh) names.push("resolve");
   if (imports.includes("mcp-xs/plugin-native")) names.push("plugins");
   return [
     "$(MODDABLE)/examples/manifest_base.json",

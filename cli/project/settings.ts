@@ -4,6 +4,7 @@ import * as z from "zod";
 import { boardNamed } from "../../boards/catalog/index";
 import { DEFAULT_LIMITS } from "../../src/limits";
 import { parseBrokerUrl } from "../../transports/mqtt/address";
+import { checkPrefix, parseEndpoint } from "../../transports/zenoh/address";
 import { UserError } from "../errors";
 import { suggest } from "./text";
 
@@ -37,13 +38,18 @@ const texts = z.preprocess(
   z.array(text, "must be a list"),
 );
 
-const board = text.check(({ value, issues }) => {
-  try {
-    boardNamed(value);
-  } catch (error) {
-    issues.push({ code: "custom", input: value, message: `is wrong: ${(error as Error).message.slice(0, -1)}` });
-  }
-});
+/** `check` throws a whole sentence. */
+function checkedBy(check: (value: string) => unknown, string: z.ZodString): z.ZodString {
+  return string.check(({ value, issues }) => {
+    try {
+      check(value);
+    } catch (error) {
+      issues.push({ code: "custom", input: value, message: `is wrong: ${(error as Error).message.slice(0, -1)}` });
+    }
+  });
+}
+
+const board = checkedBy(boardNamed, text);
 
 const brokerUrl = z.string("is missing. Give one such as mqtt://broker.local").check(({ value, issues }) => {
   try {
@@ -68,11 +74,18 @@ const mqtt = section({
   version: z.preprocess(String, z.enum(["5", "3.1.1"], "must be 5 or 3.1.1")).optional(),
 });
 
+const zenoh = section({
+  endpoint: checkedBy(parseEndpoint, z.string("is missing. Give one such as tcp/router.local:7447")),
+  prefix: checkedBy(checkPrefix, text).optional(),
+  leaseSeconds: whole(65535).optional(),
+});
+
 const transports = section({
   http: section({ port: whole(65535).default(80), sse: flag.optional(), allowedHosts: texts.optional() }).optional(),
   serial: section({ baud: whole(5_000_000).optional() }).optional(),
   mqtt: mqtt.optional(),
   coap: section({ port: whole(65535).default(5683) }).optional(),
+  zenoh: zenoh.optional(),
 }).refine((chosen) => Object.keys(chosen).length > 0, "must have at least one, such as http");
 
 /** `transports: http` and `transports: [http, serial]` mean each with its defaults. */

@@ -2,7 +2,8 @@
 import { X509Certificate } from "node:crypto";
 import { isIP } from "node:net";
 import { connect } from "node:tls";
-import type { Dial, TlsOptions } from "../../transports/mqtt/options";
+import type { TlsOptions } from "../../transports/mqtt/options";
+import type { Dial } from "../../transports/outbound";
 import { Stream } from "./stream";
 
 export function tls({ certificate }: TlsOptions = {}): Dial {

@@ -2,9 +2,11 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { type Sim, startSim } from "../../test/support/sim";
+import { setTimeout as delay } from "node:timers/promises";
+import { type Running, type Sim, startSim } from "../../test/support/sim";
 import { serveSetup, type Setup } from "./access";
 import { Client } from "./client";
+import type { Route } from "./instructions";
 import { needSdk } from "./needs";
 import { preloadedDemo } from "./preloaded";
 import { echo } from "./workload";
@@ -118,4 +120,24 @@ export async function smallestHeap(connections: number): Promise<Heap> {
   // If no size passed, this throws the reason.
   await serve({ slots, chunkBytes });
   return { slots, chunkBytes };
+}
+
+async function usedBy(host: Running, work?: () => Promise<void>): Promise<number> {
+  try {
+    await work?.();
+    return (await host.heap()).used;
+  } finally {
+    await host.stop();
+  }
+}
+
+/** What a server with HTTP holds more when it also has the transport of this route, connected and at rest after serving. */
+export async function addedBytes(route: Route, env: Record<string, string>): Promise<number> {
+  const { host, call } = await route({ env, args: ["--port", "0"] });
+  const both = await usedBy(host, async () => {
+    for (let id = 0; id < 100; id++) await call(echo(id));
+    // The last client is remembered for a second.
+    await delay(1500);
+  });
+  return both - (await usedBy(await startSim({ env })));
 }

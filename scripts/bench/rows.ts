@@ -4,11 +4,12 @@ import { SETUPS, withAccess, type Setup } from "./access";
 import { coapResidentBytes, overCoap, overCoapInTurn } from "./coap";
 import { gatewayMedians } from "./gateway";
 import { countInstructions, keptAlive, newConnection, overStdio, type Route } from "./instructions";
-import { bytesPerTool, residentBytes, residentBytesWith, smallestHeap, totalOf } from "./memory";
-import { mqttResidentBytes, overMqtt, overMqttInTurn, overMqttOnce } from "./mqtt";
+import { addedBytes, bytesPerTool, residentBytes, residentBytesWith, smallestHeap, totalOf } from "./memory";
+import { overMqtt, overMqttInTurn, overMqttOnce } from "./mqtt";
 import { officialResidentBytes } from "./official";
 import { preloadedDemo } from "./preloaded";
 import { compareRates } from "./throughput";
+import { overZenoh, overZenohInTurn } from "./zenoh";
 import * as workloads from "./workload";
 
 /** The columns, by their names for `--on`. */
@@ -140,7 +141,7 @@ export const rows: Row[] = [
     name: "mqtt-resident",
     title: "Resident RAM that MQTT adds, connected",
     goal: "2,048 B",
-    cells: { simulator: async () => `${figure(await mqttResidentBytes(await environmentOf("simulator")))} B` },
+    cells: { simulator: async () => `${figure(await addedBytes(overMqtt, await environmentOf("simulator")))} B` },
   },
   {
     name: "coap",
@@ -158,6 +159,23 @@ export const rows: Row[] = [
     title: "Resident RAM that CoAP adds, after serving",
     goal: "2,048 B",
     cells: { simulator: async () => `${figure(await coapResidentBytes(await environmentOf("simulator")))} B` },
+  },
+  {
+    name: "zenoh",
+    title: "Instructions: over Zenoh",
+    goal: "As over HTTP",
+    cells: { simulator: instructions("zenoh", "", workloads.echo, overZenoh).cells.simulator },
+  },
+  {
+    name: "zenoh-turns",
+    title: "Instructions: over Zenoh, from two clients with ids in turn",
+    cells: { simulator: instructions("zenoh-turns", "", workloads.echo, overZenohInTurn).cells.simulator },
+  },
+  {
+    name: "zenoh-resident",
+    title: "Resident RAM that Zenoh adds, connected",
+    goal: "2,048 B",
+    cells: { simulator: async () => `${figure(await addedBytes(overZenoh, await environmentOf("simulator")))} B` },
   },
   ...(Object.keys(SETUPS) as Setup[]).flatMap(access),
   gateway("gateway", "stdio"),

@@ -1,18 +1,4 @@
-import type { ByteStream } from "../stream-channel";
-
-/** Where to connect, and the callbacks of an ECMA-419 socket, whose `this` is what `Dial` returned. */
-export interface SocketOptions {
-  readonly host: string;
-  readonly address: string;
-  readonly port: number;
-  readonly nodelay: boolean;
-  onReadable(count: number): void;
-  onWritable(count: number): void;
-  onError(reason?: string): void;
-}
-
-/** Opens a connection to the broker. */
-export type Dial = (options: SocketOptions) => ByteStream;
+import type { Dial } from "../outbound";
 
 export interface MqttOptions {
   /** `mqtt://host` or `mqtts://host`, with a port if it is not the usual one. A path replaces the prefix `mcp`. */

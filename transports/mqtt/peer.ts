@@ -4,7 +4,7 @@ import { RawJson } from "../../src/json/writer";
 import { Request } from "../../src/request";
 import type { Server } from "../../src/server";
 import type { Connection } from "./connection";
-import { Draft } from "./draft";
+import { PublishDraft } from "./draft";
 import { joinFields } from "./encode";
 import type { Exchange } from "./exchange";
 import { Replays } from "./replays";
@@ -26,7 +26,7 @@ export class Peer extends Channel {
   declare open: number;
   /** Set while it is among the transport's peers. */
   declare listed: boolean;
-  declare draft: Draft | undefined;
+  declare draft: PublishDraft | undefined;
   /** The exchanges whose messages wait. The first may have begun. */
   declare private turns: Channel[] | undefined;
 
@@ -127,11 +127,11 @@ export class Peer extends Channel {
   }
 
   private sendPiece(connection: Connection, exchange: Exchange, text: string, more: boolean, most: number): boolean {
-    const draft = (this.draft ??= new Draft(connection, this.field, exchange.properties));
+    const draft = (this.draft ??= new PublishDraft(connection, this.field, exchange.properties));
     draft.add(text);
     if (!more) this.draft = undefined;
-    if (!draft.split && draft.size <= most) return more || draft.publishWhole();
-    if (this.transport.splits) return draft.publishParts(most, !more);
+    if (!draft.split && draft.size <= most) return more || draft.sendWhole();
+    if (this.transport.splits) return draft.sendParts(most, !more);
     const [start] = draft.pieces;
     const message = new Request(exchange, start.buffer as ArrayBuffer, 0, start.length);
     const id = message.identifier("method") === undefined ? message.identifier("id") : undefined;

@@ -3,7 +3,8 @@ import TLS from "embedded:io/socket/tcp/tls";
 import Timer from "timer";
 import { describe } from "../../src/errors";
 import type { ByteStream } from "../stream-channel";
-import type { Dial, SocketOptions, TlsOptions } from "./options";
+import type { Dial, SocketOptions } from "../outbound";
+import type { TlsOptions } from "./options";
 
 /** The SDK's TLS socket, made to keep a TCP socket's promises. */
 class SecureStream implements ByteStream {

@@ -1,13 +1,9 @@
-import TCP from "embedded:io/socket/tcp";
-import resolve from "embedded:x-mcp-xs/resolve";
-import Time from "time";
 import type { Channel } from "../../src/channel";
 import { receive, refuse } from "../../src/dispatch";
-import { describe, outOfRoom, quote, tooLarge } from "../../src/errors";
+import { outOfRoom, quote, tooLarge } from "../../src/errors";
 import type { Server } from "../../src/server";
-import { elapsed, type Transport } from "../../src/transport";
-import { Backoff } from "../backoff";
 import { isLoopback } from "../loopback";
+import { OutboundTransport } from "../outbound";
 import { truncatedRequest } from "../stdio/line-reader";
 import { parseBrokerUrl } from "./address";
 import { Connection } from "./connection";
@@ -28,27 +24,9 @@ import { Peers } from "./peers";
 import type { PacketReader } from "./reader";
 import { Repeat } from "./repeat";
 
-const FIRST_RETRY_MS = 250;
-const LONGEST_RETRY_MS = 30_000;
-/** For the name, the socket, a board's slow TLS handshake and the broker's two answers. */
-const CONNECT_MS = 20_000;
 const FIRST_SUBSCRIPTION = 1;
 /** It is held for as long as its call. */
 const MAX_CORRELATION_BYTES = 256;
-
-// The callbacks are shared and find their owner on the socket, which saves three closures.
-function onReadable(this: unknown, count: number): void {
-  return (this as { owner: Connection }).owner.onReadable(count);
-}
-
-function onWritable(this: unknown, count: number): void {
-  return (this as { owner: Connection }).owner.onWritable(count);
-}
-
-function onError(this: unknown, reason?: string): void {
-  const { transport, accepted } = (this as { owner: Connection }).owner;
-  transport.lose(reason ?? (accepted ? "the connection was lost" : "it cannot be reached"));
-}
 
 /** What a binding says when it connects. */
 export interface Presence extends Omit<Greeting, "keepAliveSeconds"> {
@@ -59,12 +37,11 @@ export interface Presence extends Omit<Greeting, "keepAliveSeconds"> {
 }
 
 /** Keeps a connection to the broker, and hands requests to the core. A subclass says which topics they use. */
-export abstract class MqttTransport implements Transport {
+export abstract class MqttTransport extends OutboundTransport<Connection> {
   declare readonly options: MqttOptions;
   /** Set if the broker's access rules stand in for the token. */
   declare readonly trusted: boolean;
   declare readonly peers: Peers;
-  declare connection: Connection | undefined;
   /** The largest message that goes in one packet, and whether a larger one may go in several. */
   declare wholeBytes: number;
   declare splits: boolean;
@@ -72,28 +49,18 @@ export abstract class MqttTransport implements Transport {
   declare userProperty: string | undefined;
   /** The properties of everything that is published, in place of Correlation Data. */
   declare protected properties: Uint8Array | undefined;
-  declare protected server: Server;
-  declare private readonly backoff: Backoff;
-  declare private state: "closed" | "resting" | "connecting" | "online";
-  /** When the rest, the attempt or the wait for a sign of life is over. */
-  declare private due: number;
   declare private pingMs: number;
 
   constructor(options: MqttOptions) {
+    super();
     this.options = options;
     this.trusted = options.trustBrokerAccessRules === true;
     this.peers = new Peers();
-    this.backoff = new Backoff(FIRST_RETRY_MS, LONGEST_RETRY_MS);
-    this.connection = this.userProperty = this.properties = undefined;
-    this.state = "closed";
+    this.userProperty = this.properties = undefined;
   }
 
   get secret(): string | undefined {
     return this.options.password;
-  }
-
-  get connectionCount(): number {
-    return this.connection?.accepted ? 1 : 0;
   }
 
   /** Settles the topics. Throws if the server's name cannot be part of one. */
@@ -116,50 +83,17 @@ export abstract class MqttTransport implements Transport {
     }
     this.server = server;
     this.prepare(path);
-    server.ownSockets = (server.ownSockets ?? 0) + 1;
-    this.enter("resting", 0);
+    this.begin();
   }
 
-  poll(now: number): number {
-    const { connection, state } = this;
-    if (state === "closed") return Infinity;
-    if (connection) connection.repeat = undefined;
+  override poll(now: number): number {
+    if (this.connection) this.connection.repeat = undefined;
     this.peers.forgetLast();
-    if (connection?.failed) this.lose("the connection was lost");
-    else if (elapsed(now, this.due) > 0) connection?.advance();
-    else if (state === "resting") this.connect(this.options.version !== "3.1.1");
-    else if (state === "connecting" || !connection!.heard) this.lose("it does not answer");
-    else {
-      connection!.heard = false;
-      connection!.transmit(packet(KEEP_ALIVE_PING));
-      this.enter("online", this.pingMs);
-    }
-    return this.state === "closed" ? Infinity : elapsed(now, this.due);
+    return super.poll(now);
   }
 
   send(channel: Channel, text: string, more: boolean): boolean {
     return (channel as Exchange).carrier.send(channel as Exchange, text, more);
-  }
-
-  close(): void {
-    if (this.state === "closed") return;
-    this.server.ownSockets!--;
-    for (const peer of this.peers.all()) this.peers.dismiss(peer);
-    if (this.connection?.accepted) {
-      // A proper goodbye makes the broker discard the will.
-      this.announce(this.presence().will);
-      this.connection.transmit(packet(DISCONNECT));
-    }
-    this.state = "closed";
-    this.drop();
-  }
-
-  /** Ends the connection, and tries again after a pause. */
-  lose(reason: string): void {
-    if (this.state === "closed") return;
-    this.enter("resting", this.backoff.next());
-    this.drop();
-    this.options.onOffline?.(reason);
   }
 
   onRefused(code: number): void {
@@ -182,11 +116,6 @@ export abstract class MqttTransport implements Transport {
     this.announce(online);
     this.enter("online", this.pingMs);
     this.options.onOnline?.(filters[0]);
-  }
-
-  /** The connection has lasted until a ping. Two devices that push each other out never get this far. */
-  onSettled(): void {
-    this.backoff.reset();
   }
 
   deliver(topic: string, body: Body, repeatable: boolean, reader: PacketReader): void {
@@ -221,10 +150,8 @@ export abstract class MqttTransport implements Transport {
     return (this.peers.last = new Peer(this.server, this, topic));
   }
 
-  protected drop(): void {
-    const { connection } = this;
-    this.connection = undefined;
-    if (connection?.stream) connection.abort();
+  protected override drop(): void {
+    super.drop();
     for (const peer of this.peers.all()) {
       peer.abort();
       this.peers.review(peer);
@@ -235,31 +162,30 @@ export abstract class MqttTransport implements Transport {
     return this.options.keepAliveSeconds ?? 30;
   }
 
-  private enter(state: MqttTransport["state"], ms: number): void {
-    this.state = state;
-    this.due = (Time.ticks + ms) | 0;
-    this.server.pollIn(ms);
-  }
-
   private announce(text: string): void {
     this.connection!.publish(joinFields([this.presence().willTopic]), this.properties ?? null, text, Infinity, true);
   }
 
-  private connect(v5: boolean): void {
-    const { url, username, password } = this.options;
+  protected connect(v5 = this.options.version !== "3.1.1"): void {
+    const { url, username, password, tls } = this.options;
     const greeting = { ...this.presence(), username, password, keepAliveSeconds: this.keepAliveSeconds };
-    const connection = (this.connection = new Connection(this.server, this, v5, connectPacket(v5, greeting)));
     const { host, port } = parseBrokerUrl(url);
-    this.enter("connecting", CONNECT_MS);
-    resolve(host, (address) => {
-      if (this.connection !== connection) return;
-      if (address === undefined) return this.lose("its name was not found");
-      try {
-        const options = { host, address, port, nodelay: true, onReadable, onWritable, onError };
-        connection.stream = Object.assign(this.options.tls?.(options) ?? new TCP(options), { owner: connection });
-      } catch (thrown) {
-        this.lose(describe(thrown));
-      }
-    });
+    this.dial(new Connection(this.server, this, v5, connectPacket(v5, greeting)), host, port, tls);
+  }
+
+  protected beat(): void {
+    const connection = this.connection!;
+    if (!connection.heard) return this.lose("it does not answer");
+    connection.heard = false;
+    connection.transmit(packet(KEEP_ALIVE_PING));
+    this.enter("online", this.pingMs);
+  }
+
+  protected sayGoodbye(): void {
+    for (const peer of this.peers.all()) this.peers.dismiss(peer);
+    if (!this.connection?.accepted) return;
+    // A proper goodbye makes the broker discard the will.
+    this.announce(this.presence().will);
+    this.connection.transmit(packet(DISCONNECT));
   }
 }

@@ -114,6 +114,7 @@ export class Changes implements ChangeService {
     const bytes = bytesOf(topics);
     this.makeRoom(bytes);
     this.server.service(Streams).hold(listener.channel);
+    listener.channel.onListen?.();
     this.open.push({ listener, bytes });
     this.account();
   }

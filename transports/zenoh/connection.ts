@@ -1,0 +1,112 @@
+import { randomBytes } from "../../src/engine";
+import { describe } from "../../src/errors";
+import type { Server } from "../../src/server";
+import type { Outbound } from "../outbound";
+import { StreamChannel } from "../stream-channel";
+import type { Outlet } from "./outlet";
+import type { Reader } from "./reader";
+import { Session, type SessionOwner } from "./session";
+import type { ZenohTransport } from "./transport";
+import { REQUEST } from "./wire";
+
+/** What a query has besides its payload: its key, parameters and extensions. */
+const ENVELOPE_BYTES = 640;
+
+/** One session with the router. It reads queries while the router takes what it writes. */
+export class Connection extends StreamChannel implements Outbound, SessionOwner {
+  declare readonly transport: ZenohTransport;
+  declare readonly zenoh: Session;
+  /** Whether the router has shown a sign of life since this was last cleared. */
+  declare heard: boolean;
+  /** Those whose messages wait for the socket, in turn. */
+  declare waiting: Outlet[] | undefined;
+  declare private heldBytes: number;
+  declare private greeted: boolean;
+
+  constructor(server: Server, transport: ZenohTransport, leaseMs: number) {
+    super(server, transport);
+    this.zenoh = new Session(this, server.limits.readBytes, leaseMs);
+    this.heard = this.greeted = false;
+    this.waiting = undefined;
+    this.heldBytes = 0;
+  }
+
+  get accepted(): boolean {
+    return this.zenoh.routerLeaseMs !== undefined;
+  }
+
+  get failed(): boolean {
+    return this.broken === true;
+  }
+
+  /** Whether the socket has taken all that was written. */
+  get clear(): boolean {
+    return this.unsent === undefined;
+  }
+
+  onReadable(count: number): void {
+    this.readable = count;
+    this.heard = true;
+    return this.advance();
+  }
+
+  onWritable(count: number): void {
+    this.writable = count;
+    if (this.unsent === undefined && this.greeted && this.waiting === undefined) return;
+    if (!this.greeted) this.zenoh.greet(new Uint8Array(randomBytes(16)));
+    this.greeted = true;
+    // The router's keep-alives may be stuck behind queries that cannot be read yet.
+    if (count > 0) this.heard = true;
+    if (!this.writeUnsent()) return;
+    this.advance();
+    for (let turns = this.waiting?.length ?? 0; turns > 0 && this.unsent === undefined && this.waiting; turns--) {
+      const outlet = this.waiting.shift()!;
+      if (this.waiting.length === 0) this.waiting = undefined;
+      outlet.resume();
+    }
+    return this.advance();
+  }
+
+  onOpen(): void {
+    this.transport.onOpen();
+  }
+
+  admits(size: number, moreBytes: number): boolean {
+    const { server } = this;
+    // It is in memory twice while its pieces are joined.
+    return size <= server.limits.maxBodyBytes + ENVELOPE_BYTES && server.makeRoom(size + moreBytes);
+  }
+
+  advance(): void {
+    const zenoh = this.zenoh;
+    while (this.unsent === undefined && !this.gone) {
+      let message: Reader | undefined;
+      try {
+        message = zenoh.next();
+      } catch (thrown) {
+        return this.transport.lose(describe(thrown));
+      }
+      if (message !== undefined) {
+        if (this.heldBytes !== 0) this.account(0);
+        if (message.kind === REQUEST) this.transport.serve(this, message);
+      } else if (this.readable === 0) break;
+      else {
+        zenoh.take(new Uint8Array(this.fill()));
+        this.input = undefined;
+      }
+    }
+    if (!this.gone) this.account(zenoh.heldBytes);
+  }
+
+  abort(): void {
+    this.waiting = undefined;
+    this.account(0);
+    this.shut();
+  }
+
+  private account(bytes: number): void {
+    if (bytes === this.heldBytes) return;
+    this.server.hold(bytes - this.heldBytes);
+    this.heldBytes = bytes;
+  }
+}

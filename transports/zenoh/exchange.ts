@@ -1,0 +1,178 @@
+import Time from "time";
+import { decodeAscii, encodeOutput, encodeText } from "../../src/engine";
+import { INTERNAL_ERROR, invalidRequest, RpcError } from "../../src/errors";
+import { RawJson } from "../../src/json/writer";
+import { Request } from "../../src/request";
+import type { Server } from "../../src/server";
+import { asSession } from "../../src/session";
+import { EVENT } from "../../src/transport";
+import type { Draft } from "../draft";
+import { callerOf } from "../meta-token";
+import { isChunk } from "./address";
+import type { Connection } from "./connection";
+import { Outlet } from "./outlet";
+import type { Range, Reader } from "./reader";
+import { FRAME_BYTES } from "./session";
+import type { ZenohTransport } from "./transport";
+import { EVERY_REPLY, FRAME, MONOTONIC } from "./wire";
+import { afterReplyKey, beforeReplyKey, endOfReplies, publication } from "./writer";
+
+/** Zenoh's own default. */
+const DEFAULT_TIMEOUT_MS = 10_000;
+/** A router does not say when a querier has gone, so a listen ends after this long and a live client listens again. */
+const MOST_LISTEN_MS = 300_000;
+const MAX_PARAMETER_BYTES = 256;
+/** Room for a frame's start and a reply's head with the longest key, and for the end of replies. */
+const BEFORE_BYTES = 160;
+const AFTER_BYTES = 12;
+const BEFORE = " ".repeat(BEFORE_BYTES);
+const AFTER = " ".repeat(AFTER_BYTES);
+
+/** One query, and its replies. */
+export class Exchange extends Outlet {
+  declare readonly id: number;
+  /** Cleared when the last reply has gone. */
+  declare open: boolean;
+  /** When the querier stops waiting. It is set if the exchange outlasts the handling of its query. */
+  declare due: number;
+  declare private readonly timeoutMs: number;
+  declare private readonly connection: Connection;
+  /** The session that the query names. `initialize` changes `session`. */
+  declare private sentSession: string | undefined;
+  /** The key under which its notifications are published, if it is a listen whose client has an id. */
+  declare private eventKey: Uint8Array | undefined;
+  declare private isEvent: boolean | undefined;
+
+  constructor(server: Server, transport: ZenohTransport, connection: Connection, query: Reader) {
+    super(server, transport);
+    const consolidation = query.consolidation;
+    this.id = query.id;
+    this.connection = connection;
+    this.open = true;
+    this.caller = this.sentSession = this.draft = undefined;
+    this.timeoutMs = query.timeoutMs ?? DEFAULT_TIMEOUT_MS;
+    if (consolidation === EVERY_REPLY || consolidation === MONOTONIC) return;
+    this.replyOnly = true;
+    // A list has to fit into one reply. The rest of it is left for what surrounds the entries.
+    this.pageBytes = (this.wholeBytes * 3) >> 2;
+  }
+
+  /** Takes `client` and `session` from the selector. Throws if they cannot be used. */
+  readParameters(buffer: ArrayBuffer, [start, end]: Range): void {
+    const text = end - start <= MAX_PARAMETER_BYTES ? decodeAscii(buffer, start, end) : undefined;
+    if (text === undefined)
+      throw invalidRequest(`the selector's parameters must be up to ${MAX_PARAMETER_BYTES} of ASCII`);
+    const { transport } = this;
+    // A client sends the same each time.
+    if (text !== transport.lastParameters?.text) transport.lastParameters = parametersIn(text);
+    const { client, session } = transport.lastParameters;
+    this.client = client;
+    this.sentSession = session;
+  }
+
+  override identify(message: Request, text: string): void {
+    const caller = (this.caller = callerOf(message, text));
+    if (this.sentSession === undefined) return;
+    const session = (this.session = this.sentSession = asSession(this.sentSession, caller));
+    if (session !== undefined && this.client !== undefined) this.transport.feed(this.client as string, session, caller);
+  }
+
+  override address(): string | undefined {
+    return this.client as string | undefined;
+  }
+
+  override onListen(): void {
+    // It ends before the query does, so that its end is heard.
+    this.listenMs = Math.min(this.timeoutMs * 0.9, MOST_LISTEN_MS);
+    if (this.client !== undefined) this.eventKey = this.transport.eventKey(`${this.client}/${this.id}`);
+  }
+
+  /** It has outlasted the handling of its query. */
+  linger(): void {
+    this.due = (Time.ticks + Math.min(this.timeoutMs, 1 << 30)) | 0;
+    this.server.pollIn(this.timeoutMs);
+  }
+
+  /** Nobody waits for it any more. */
+  expire(): void {
+    this.finish();
+    this.draft = undefined;
+    this.hangUp();
+  }
+
+  take(text: string, more: boolean, status: number): boolean {
+    if (!this.open) return true;
+    const isLast = !more && status !== EVENT;
+    if (isLast && this.draft === undefined && this.session === this.sentSession && this.replyAtOnce(text)) return true;
+    this.isEvent = status === EVENT;
+    if (text !== "" || this.draft !== undefined) this.sendPiece(text, more);
+    if (isLast) this.finish();
+    return !this.open || this.mayGoOn(this.connection);
+  }
+
+  sendSample(marker: number | undefined, pieces: Uint8Array[], size: number): void {
+    const { session, eventKey } = this;
+    if (this.isEvent && eventKey) return this.connection.zenoh.send(publication(eventKey, size, marker), pieces, size);
+    const begun = session === this.sentSession ? undefined : new Uint8Array(encodeText(session!));
+    const { key } = this.transport;
+    const head = [...beforeReplyKey(this.id, key), ...key, ...afterReplyKey(size, marker, begun)];
+    return this.connection.zenoh.send(head, pieces, size);
+  }
+
+  /** A querier that keeps only the last reply would take the last part for the whole. */
+  protected override sendParts(draft: Draft, more: boolean): void {
+    if (!this.replyOnly) return super.sendParts(draft, more);
+    const [start] = draft.pieces;
+    const id = new Request(this, start.buffer as ArrayBuffer, 0, start.length).identifier("id");
+    const reason = `The reply is over ${this.wholeBytes} bytes and comes in parts. Query with the consolidation "none".`;
+    this.draft = undefined;
+    if (more) this.skipMessage();
+    this.refuse(new RpcError(INTERNAL_ERROR, reason), id && new RawJson(id));
+  }
+
+  /** The usual case: the reply and the end of replies in one frame, written round the text where it was encoded. */
+  private replyAtOnce(text: string): boolean {
+    if (text === "") return false;
+    const zenoh = this.connection.zenoh;
+    const end = endOfReplies(this.id);
+    const key = this.transport.key;
+    const bytes = new Uint8Array(encodeOutput(BEFORE + text + AFTER));
+    const textEnd = bytes.length - AFTER_BYTES;
+    const before = beforeReplyKey(this.id, key);
+    const after = afterReplyKey(textEnd - BEFORE_BYTES);
+    let start = BEFORE_BYTES;
+    bytes.set(after, (start -= after.length));
+    bytes.set(key, (start -= key.length));
+    bytes.set(before, (start -= before.length));
+    bytes.set(end, textEnd);
+    const length = textEnd + end.length - (start -= FRAME_BYTES);
+    if (length > zenoh.batchBytes) return false;
+    this.open = false;
+    if (this.due !== undefined) this.transport.release(this);
+    zenoh.sendFrame(bytes.subarray(start, start + length), length, FRAME);
+    return true;
+  }
+
+  private finish(): void {
+    if (!this.open) return;
+    this.open = false;
+    this.transport.release(this);
+    this.connection.zenoh.send(endOfReplies(this.id));
+  }
+}
+
+export interface Parameters {
+  readonly text: string;
+  readonly client: string | undefined;
+  readonly session: string | undefined;
+}
+
+function parametersIn(text: string): Parameters {
+  // Zenoh parts them with semicolons, and people with ampersands.
+  const pairs = text.replaceAll("&", ";").split(";", 8);
+  const [client, session] = ["client=", "session="].map((start) =>
+    pairs.find((pair) => pair.startsWith(start))?.slice(start.length),
+  );
+  if (client === undefined || isChunk(client)) return { text, client, session };
+  throw invalidRequest('"client" must be up to 64 ASCII characters, without /, *, $, ? and #');
+}
