@@ -44,7 +44,7 @@ export class Calls implements Service, Gate {
     // One slow tool must not shut out the others, most of which answer at once.
     const { maxCalls, readBytes } = this.server.limits;
     const small = request.end - request.start <= readBytes && this.list.length < maxCalls + (maxCalls >> 2) + 1;
-    if (small && !this.list.some((call) => call.target === request.target)) return;
+    if (small && !this.list.some((call) => call.target?.key === request.target?.key)) return;
     request.rejected = true;
     throw busy(`${this.list.length} calls are in progress (maxCalls, maxCallBytes)`);
   }

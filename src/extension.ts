@@ -36,6 +36,8 @@ export interface Extension extends Layer {
   check?(app: App, entries: readonly Entry[]): void;
   /** Throws if it cannot work with these tokens and passwords. It runs in `serve`, and in `mcp-xs build`. */
   checkSecrets?(options: ServeOptions): void;
+  /** About how much of the heap it takes for good and while it works. The limits follow from what is left. */
+  heapBytes?(options: ServeOptions): number;
   /** Runs before any transport opens. */
   prepare?(server: Server, options: ServeOptions): void;
   /** Runs when the server starts. */

@@ -30,20 +30,23 @@ function discover(request: Request): Fields {
 }
 
 function cancel(notification: Request): undefined {
-  const { server, channel, session } = notification;
+  const { server, channel } = notification;
   const id = notification.identifier("params", "requestId");
   const calls = (server.calls?.list ?? []).filter((request) => {
     if (request.id !== id || request.ended || request.caller !== channel.caller) return false;
     const { client } = request.channel.root;
     if (client !== undefined || channel.root.client !== undefined) return client === channel.root.client;
     // Ids are unique only within one client. Over HTTP a 2026 client cancels by closing, and has no session.
-    return request.channel.root === channel.root || (!channel.shared && isOfSession(request, session));
+    return request.channel.root === channel.root || (!channel.shared && isOfSender(request, notification));
   });
   if (calls.length === 1) calls[0].cancel();
 }
 
-function isOfSession(request: Request, session: string | undefined): boolean {
-  return !request.channel.shared && request.protocolVersion !== MODERN && request.session === session;
+function isOfSender(request: Request, { session, protocolVersion }: Request): boolean {
+  if (request.channel.shared) return false;
+  // Closing does not cancel a call that is to outlast its connection, so its caller and id have to do.
+  if (request.protocolVersion === MODERN) return request.lasting === true && protocolVersion === MODERN;
+  return request.session === session;
 }
 
 function ping(): Fields {

@@ -74,6 +74,16 @@ export const STREAM_BYTES = 3584;
 /** What serving takes at any heap size: the server, a few connections, and the working memory of one call and its reply. */
 const FIXED_BYTES = 8 * 1024;
 
+/** Below this, one call and its reply would not fit beside what extensions take. */
+const LEAST_LEFT_BYTES = 14 * 1024;
+
+/** The heap from which the limits follow, when extensions take some. The limits leave a sixteenth to spare. */
+export function heapLeft(heapBytes: number, taken: number): number {
+  if (taken <= heapBytes >> 4) return heapBytes;
+  if (heapBytes - taken >= LEAST_LEFT_BYTES) return heapBytes - taken;
+  throw new Error(`The app's extensions need a heap of ${LEAST_LEFT_BYTES + taken} bytes, and it has ${heapBytes}`);
+}
+
 export function limitsFor(wholeHeapBytes: number): Limits {
   // Only what is left beyond the fixed costs can be shared out. The scale makes 64 KB give round numbers.
   const heapBytes = (Math.max(wholeHeapBytes - FIXED_BYTES, 2048) * 8) / 7;

@@ -52,6 +52,8 @@ export class Request extends Message implements Context {
   declare standsFor: Request | undefined;
   /** The tool or resource that it asked for, if a layer has answered in its place. */
   declare answeredFor: string | undefined;
+  /** The name, URI or id that it asked for, where `target` may not tell. */
+  declare named: string | undefined;
   /** More members for the `_meta` of a result that is text, as JSON. */
   declare moreMeta: string | undefined;
   /** Rewrites an entry of the list that it asks for, or leaves it out. */

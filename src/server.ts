@@ -7,7 +7,7 @@ import type { Channel } from "./channel";
 import type { ChangeService } from "./extension";
 import { JsonWriter } from "./json/writer";
 import { inTurn, type Gate, type Hooks } from "./layers";
-import { DEFAULT_HEAP_BYTES, DEFAULT_LIMITS, limitsFor, type Limits } from "./limits";
+import { DEFAULT_HEAP_BYTES, DEFAULT_LIMITS, heapLeft, limitsFor, type Limits } from "./limits";
 import type { Request } from "./request";
 import { logEnding } from "./request-log";
 import type { RunningServer, ServeOptions } from "./serve";
@@ -77,7 +77,9 @@ export class Server implements RunningServer {
   declare private due: number;
 
   constructor(app: App, options: ServeOptions) {
-    const { heapBytes = DEFAULT_HEAP_BYTES, limits, name = app.name, log } = options;
+    const { limits, name = app.name, log } = options;
+    const taken = app.extensions.reduce((bytes, extension) => bytes + (extension.heapBytes?.(options) ?? 0), 0);
+    const heapBytes = heapLeft(options.heapBytes ?? DEFAULT_HEAP_BYTES, taken);
     const usual = heapBytes === DEFAULT_HEAP_BYTES ? DEFAULT_LIMITS : limitsFor(heapBytes);
     const identity = name === app.name ? app : describeServer({ ...app.implementation, name });
     // XS finds a property sooner the earlier it was set.

@@ -2,8 +2,7 @@
 import assert from "node:assert/strict";
 import { bundle } from "../cli/bundle";
 import { importDeviceCode } from "./support/device-code";
-import { runProgram } from "./support/host";
-import { engines, root } from "./support/sim";
+import { engines, root, startStdio } from "./support/sim";
 
 describe("a tools-only app", () => {
   const MARKS = [
@@ -88,13 +87,12 @@ describe("HMAC-SHA-256", () => {
 
   for (const engine of engines) {
     it(`gives the results of RFC 4231 on ${engine}`, async () => {
-      const program = runProgram(engine, "../features/hmac", "main");
-      for (const name of ["whole", "pieces"]) {
-        const macs: string[] = await program.reported(name);
-        assert.deepEqual(
-          macs.map((mac, at) => (at === 4 ? mac.slice(0, 32) : mac)),
-          EXPECTED,
-        );
+      // As an app, it runs on the SDK's native digest when the engine is the preloaded one.
+      const sim = startStdio({ app: "test/fixtures/features/hmac.ts", engine });
+      const [, ...printed] = await sim.waitFor(/^whole=(.*)\npieces=(.*)\n/m).finally(sim.stop);
+      for (const json of printed) {
+        const macs: string[] = JSON.parse(json);
+        assert.deepEqual(macs.with(4, macs[4].slice(0, 32)), EXPECTED);
       }
     });
   }

@@ -149,7 +149,7 @@ export class JsonWriter {
 }
 
 /** A Map of arguments may hide its own methods behind declared names, such as "get". */
-function memberOf(owner: object, name: unknown): unknown {
+export function memberOf(owner: object, name: unknown): unknown {
   return owner instanceof Map
     ? Map.prototype.get.call(owner, name)
     : (owner as Record<string, unknown>)[name as string];

@@ -4,11 +4,12 @@ import type { Extension } from "../../extension";
 import { deepFreeze, freezeGenerators } from "../../freeze";
 import { LazyArray } from "../../json/writer";
 import { wasRefused, type Failure } from "../../layers";
+import { DEFAULT_HEAP_BYTES } from "../../limits";
 import { fieldNames, type Fields } from "../../message";
 import { handled, type Request } from "../../request";
 import { quoteThrown } from "../../request-log";
 import type { Server } from "../../server";
-import { checkOptions } from "./options";
+import { checkOptions, checkSingle } from "./options";
 import { RANK } from "./ranks";
 
 export interface AuditEntry {
@@ -30,7 +31,7 @@ export interface AuditEntry {
 }
 
 export interface AuditOptions {
-  /** How many entries are kept. Each takes 64 bytes, and up to 100 more if it is not a tool's. The default is 24. */
+  /** How many entries are kept, at about 128 bytes each. The default is 24, and fewer in a heap under 48 KB. */
   readonly entries?: number;
   /** Gets each entry as it is made, to send it on. */
   onEntry?(entry: AuditEntry): void;
@@ -47,6 +48,8 @@ const WHAT = 2;
 const HOW = 3;
 
 const MAX_NAME_BYTES = 56;
+/** The cells, and a name of usual length. */
+const ENTRY_BYTES = 128;
 const NAMES = fieldNames("after");
 /** They act, though no handler of the app's runs. */
 const ACTIONS: readonly string[] = Object.freeze(["tasks/cancel", "tasks/update"]);
@@ -69,18 +72,22 @@ type AuditedServer = Server & { trail: Trail };
 export function audit(options: AuditOptions = {}): Extension {
   checkOptions("audit", options, ["entries"], ["onEntry"]);
   const { entries, onEntry } = options;
+  if (onEntry !== undefined && typeof onEntry !== "function") throw new Error("audit: onEntry must be a function");
   return deepFreeze({
     rank: RANK.audit,
+    heapBytes: ({ heapBytes }) => (entries ?? usualEntries(heapBytes)) * ENTRY_BYTES,
+    check: (app) => checkSingle(app, "audit", (extension) => extension.ended === ended),
     methods: [{ name: "audit/read", handle: read }],
-    prepare: (server) => prepare(server as AuditedServer, entries, onEntry),
+    prepare: (server, { heapBytes }) => prepare(server as AuditedServer, entries ?? usualEntries(heapBytes), onEntry),
     ended,
   });
 }
 
-function prepare(server: AuditedServer, entries: number | undefined, onEntry: Trail["onEntry"]): void {
-  const most = server.limits.maxHeldBytes >> 9;
-  const size = entries ?? Math.min(24, most);
-  if (size > most) throw new Error(`audit: this heap has room for ${most} entries. Send more on with onEntry.`);
+function usualEntries(heapBytes = DEFAULT_HEAP_BYTES): number {
+  return Math.min(24, heapBytes >> 11);
+}
+
+function prepare(server: AuditedServer, size: number, onEntry: Trail["onEntry"]): void {
   server.trail = { cells: new Array(size * CELLS).fill(0), count: 0, size, onEntry };
 }
 
@@ -101,23 +108,22 @@ function ended(request: Request, failure: Failure | undefined): void {
 }
 
 /** Lists, pings and polls that succeed would only push the rest out. */
-function isWorthNoting({ target, method, answeredFor }: Request, failure: Failure | undefined): boolean {
-  return target !== undefined || answeredFor !== undefined || typeof failure === "object" || ACTIONS.includes(method);
+function isWorthNoting({ target, method, answeredFor, id }: Request, failure: Failure | undefined): boolean {
+  if (target !== undefined || answeredFor !== undefined || typeof failure === "object") return true;
+  return id !== undefined && ACTIONS.includes(method);
 }
 
 /** Refusals of strangers in a row share an entry, so that nobody without a token can empty the trail. */
 function countStranger({ cells, count, size }: Trail): boolean {
   const who = ((count - 1) % size) * CELLS + WHO;
-  if (typeof cells[who] !== "number") return false;
+  if (count === 0 || typeof cells[who] !== "number") return false;
   cells[who]++;
   return true;
 }
 
 function describeRequest(request: Request): string {
-  const { server, method = "", target, answeredFor } = request;
-  const field = method.startsWith("tasks/") ? "taskId" : method.startsWith("resources/") ? "uri" : "name";
-  const written = method === "" ? undefined : request.identifier("params", field);
-  const name = written === undefined ? (answeredFor ?? target?.key ?? "") : `${JSON.parse(written)}`;
+  const { server, method = "", target, answeredFor, named } = request;
+  const name = named ?? answeredFor ?? target?.key ?? "";
   const brief = shortened(server, method, MAX_NAME_BYTES >> 1).replaceAll(" ", "_");
   return ` ${brief} ${name === method ? "" : shortened(server, name, MAX_NAME_BYTES)}`;
 }
@@ -130,8 +136,8 @@ function shortened({ guard }: Server, whole: string, maxBytes: number): string {
 }
 
 function outcomeOf(request: Request, failure: Failure | undefined): string | number {
-  if (request.answeredFor !== undefined && request.method === "tools/call" && failure !== "cancelled")
-    return "replayed";
+  const unanswered = failure === "cancelled" || request.rejected;
+  if (request.answeredFor !== undefined && request.method === "tools/call" && !unanswered) return "replayed";
   if (failure === undefined || failure === "cancelled") return failure ?? "ok";
   if (failure === "tool error") return wasRefused(request) ? "refused" : "error";
   return Math.floor(failure.code) + (wasRefused(request) ? 0.5 : 0);

@@ -1,4 +1,4 @@
-import { tryLater } from "../../errors";
+import { BUSY, INVALID_PARAMS, MISSING_CAPABILITY, tryLater, type RpcError } from "../../errors";
 import { wasRefused, type Failure } from "../../layers";
 import type { Request } from "../../request";
 import { OWNER } from "../../token";
@@ -19,6 +19,8 @@ interface Failing {
 type Trial = Request & { isTrial?: boolean };
 
 const FAILING_BYTES = 192;
+/** Errors for which the client or the load is to blame, though the handler had begun. */
+const NOT_THE_TOOLS: readonly number[] = Object.freeze([BUSY, INVALID_PARAMS, MISSING_CAPABILITY]);
 
 /** The tools that failed last time. The owner's calls are counted apart, so that no agent can shut the owner out. */
 export class Breakers {
@@ -49,7 +51,7 @@ export class Breakers {
     const state = failing.get(key) ?? { failures: 0, closedAt: 0 };
     const before = failing.size;
     if (failure === undefined) failing.delete(key);
-    else if (failure === "cancelled" || wasRefused(request)) {
+    else if (failure === "cancelled" || wasRefused(request) || NOT_THE_TOOLS.includes((failure as RpcError).code)) {
       // A trial that showed nothing leaves room for another.
       if (request.isTrial) state.closedAt = now;
     } else {

@@ -15,7 +15,7 @@ import { digestOfText, shortened } from "../digests";
 import { HmacSha256 } from "../hmac";
 import { Ledger } from "./ledger";
 import { metaText, withMeta } from "./meta";
-import { checkOptions } from "./options";
+import { checkOptions, checkSingle } from "./options";
 import { RANK } from "./ranks";
 import {
   CAPABILITY_EXPIRED,
@@ -34,6 +34,7 @@ export interface CapabilityOptions {
   readonly lifetimeMs?: number;
 }
 
+const ID = "mcp-xs/capabilities";
 const FIELDS = 8;
 const MAX_CHARS = 256;
 const EPOCH_DIGITS = 8;
@@ -100,9 +101,11 @@ export function capabilities(options: CapabilityOptions = {}): Extension {
   checkOptions("capabilities", options, ["lifetimeMs"]);
   const { lifetimeMs = 60_000 } = options;
   return deepFreeze({
-    id: "mcp-xs/capabilities",
+    id: ID,
     settings: { lifetimeMs },
     rank: RANK.capabilities,
+    heapBytes: () => 1024,
+    check: (app) => checkSingle(app, "capabilities", ({ id }) => id === ID),
     metaNames: [CAPABILITY_KEY],
     inspect: (request) => void (request.method === "tools/list" && handOut(request, lifetimeMs)),
     admit: (request) => void (request.method === "tools/call" && consume(request, lifetimeMs)),

@@ -12,7 +12,7 @@ import { Clock } from "../clock";
 import { Breakers, type BreakerOptions } from "./breaker";
 import { beginKeyed, endKeyed, findRetry, keepResult, type KeyedRequest } from "./idempotency";
 import { LEAST_OWNER_TOKEN_CHARS, Logins } from "./logins";
-import { checkOptions } from "./options";
+import { checkOptions, checkSingle } from "./options";
 import { RANK } from "./ranks";
 import { rateOf, type Limit, type Rate } from "./rate";
 import { IDEMPOTENCY_KEY, RATE_LIMITED, TOO_MANY_AT_ONCE } from "./wire";
@@ -86,6 +86,7 @@ export function governor(options: GovernorOptions = {}): Extension {
   });
   return deepFreeze({
     rank: RANK.governor,
+    heapBytes: () => 768,
     check: (app, entries) => checkNames(app, entries, rules),
     checkSecrets,
     prepare: (server, given) => prepare(server as GovernedServer, given, rules),
@@ -110,8 +111,7 @@ function rulesOf(section: string, limits: Readonly<Record<string, Limit>>): Map<
 
 /** A slip in a name would leave something unbounded without a word. */
 function checkNames(app: App, entries: readonly Entry[], rules: Rules): void {
-  if (app.extensions.filter((extension) => extension.admit === admit).length > 1)
-    throw new Error("governor: an app can have only one");
+  checkSingle(app, "governor", (extension) => extension.admit === admit);
   const callers = ["*", OWNER, "local", "broker", "anonymous", ...app.extensions.flatMap(({ agents = [] }) => agents)];
   for (const name of rules.agents.keys()) {
     if (!callers.includes(name)) throw new Error(`governor: "${name}" is none of the agents: ${callers.join(", ")}`);

@@ -7,7 +7,7 @@ import type { Fields } from "../../message";
 import type { Request, Result } from "../../request";
 import type { ServeOptions } from "../../serve";
 import type { Server } from "../../server";
-import { checkOptions } from "./options";
+import { checkOptions, checkSingle } from "./options";
 import { RANK } from "./ranks";
 import { LEAST_SECRET_CHARS, Redactor } from "./redactor";
 import { capped, tooLarge } from "./size-cap";
@@ -31,7 +31,9 @@ export function guard(options: GuardOptions = {}): Extension {
   checkSecrets(secrets);
   return deepFreeze({
     rank: RANK.guard,
-    checkSecrets: (given) => checkSecrets(secretsIn(given)),
+    heapBytes: (given) => bytesFor([...secretsIn(given), ...secrets]),
+    check: (app) => checkSingle(app, "guard", (extension) => extension.checkSecrets === checkGiven),
+    checkSecrets: checkGiven,
     prepare: (server, given) => prepare(server, given, secrets),
     shape: (request, result) => shape(request, result, maxResultBytes),
   });
@@ -40,6 +42,15 @@ export function guard(options: GuardOptions = {}): Extension {
 function checkSecrets(secrets: readonly unknown[]): void {
   if (secrets.every((secret) => typeof secret === "string" && secret.length >= LEAST_SECRET_CHARS)) return;
   throw new Error(`guard() can redact only tokens, passwords and secrets of ${LEAST_SECRET_CHARS} characters or more`);
+}
+
+/** Each secret is kept in several forms, and the start of a stream is read ahead. */
+function bytesFor(secrets: readonly string[]): number {
+  return secrets.reduce((bytes, { length }) => bytes + 192 + length * 5, 2048);
+}
+
+function checkGiven(options: ServeOptions): void {
+  checkSecrets(secretsIn(options));
 }
 
 function secretsIn({ token, agentTokens = {}, secrets = [], transports }: ServeOptions): string[] {
@@ -62,7 +73,7 @@ function shape(request: Request, result: Result, most: number): Result {
     return (server.guard as Redactor | undefined)?.holdsSecret(result) ? fieldsOf(result) : result;
   }
   // It holds the client's own answers, under a signature that any change would break.
-  if (typeof result.requestState === "string")
+  if (result.resultType === "input_required" && typeof result.requestState === "string")
     return { ...result, requestState: new RawJson(JSON.stringify(result.requestState)) };
   return request.target === undefined ? result : capped(request, result, most);
 }

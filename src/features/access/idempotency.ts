@@ -47,15 +47,23 @@ class Outcomes extends Shelf<Outcome> {
 export function findRetry(request: KeyedRequest): boolean {
   if (request.method !== "tools/call") return false;
   request.claim = undefined;
-  return (request.params?._meta as Fields | undefined)?.["mcp-xs/idempotencyKey"] !== undefined && recognise(request);
+  return (request.params?._meta as Fields | undefined)?.["mcp-xs/idempotencyKey"] !== undefined && answerRetry(request);
 }
 
-/** Returns whether it is a retry, which it then answers. */
-function recognise(request: KeyedRequest): boolean {
+/** Returns whether it is a retry. It is answered from this small frame, since a reply needs much of the stack. */
+function answerRetry(request: KeyedRequest): boolean {
+  const key = recognise(request);
+  if (key === undefined) return false;
+  if (!request.waitsFor) answer(request, request.server.service(Outcomes).get(`${key} ${request.caller}`));
+  return true;
+}
+
+/** The digest of its key, if it is a retry. */
+function recognise(request: KeyedRequest): string | undefined {
   const given = metaText(request, IDEMPOTENCY_KEY, MAX_KEY_CHARS);
   const { server, caller, protocolVersion } = request;
   const name = targetName(request, "name", request.params?.name);
-  if (!given) return false;
+  if (!given) return undefined;
   const asked = [protocolVersion, name, sortNames(request.read("params", "arguments") ?? new Map())];
   const fingerprint = digestOfJson(new JsonWriter(asked, server.limits.pieceChars), FINGERPRINT_BYTES);
   const key = digestOfText(given, KEY_BYTES);
@@ -67,13 +75,13 @@ function recognise(request: KeyedRequest): boolean {
     request.claim = { key, fingerprint };
     // Reading the arguments has dropped the parsed fields.
     request.fields(server.likelyNames);
-    return false;
+    return undefined;
   }
+  request.named = name;
   if (known !== fingerprint) throw new RpcError(KEY_REUSED, "This idempotency key was used for another call");
-  request.answeredFor = name;
   if (first) waitFor(request, first);
-  else answer(request, server.service(Outcomes).get(`${key} ${caller}`));
-  return true;
+  request.answeredFor = name;
+  return key;
 }
 
 function runningCalls(server: Server): KeyedRequest[] {
@@ -155,8 +163,15 @@ function settle(first: KeyedRequest, outcome: Outcome | null | undefined, keyMs:
   const keys = server.service(UsedKeys);
   if (outcome === undefined) keys.remove(caller, claim.key);
   else keys.put(caller, claim.key, claim.fingerprint, keyMs);
+  // From a job of its own, since the call may have ended deep within the stack.
+  if (runningCalls(server).some(({ waitsFor }) => waitsFor === claim))
+    Promise.resolve().then(() => answerWaiting(server, claim, outcome));
+}
+
+function answerWaiting(server: Server, claim: Claim, outcome: Outcome | null | undefined): void {
   for (const retry of runningCalls(server).filter(({ waitsFor }) => waitsFor === claim)) {
     server.calls!.remove(retry);
+    retry.rejected = outcome === undefined;
     if (outcome === undefined) retry.fail(busy("the first call with this key has ended without a result"));
     else answer(retry, outcome ?? undefined);
   }

@@ -1,4 +1,6 @@
+import type { App } from "../../app";
 import { checkDefinition } from "../../definition";
+import type { Extension } from "../../extension";
 
 /** Stops the build unless each option is known, and each of `numbers` that is given is a whole number in range. */
 export function checkOptions(
@@ -14,4 +16,9 @@ export function checkOptions(
       continue;
     throw new Error(`${owner}: ${name} must be a whole number from 1 to ${1 << 30}`);
   }
+}
+
+/** A second of one layer would undo the first's work, or do it again. `isOne` tells the layer's extensions. */
+export function checkSingle(app: App, name: string, isOne: (extension: Extension) => boolean): void {
+  if (app.extensions.filter(isOne).length > 1) throw new Error(`${name}: an app can have only one`);
 }

@@ -3,7 +3,7 @@ import { isBytes, isStream, StringPieces } from "../../json/strings";
 import { JsonWriter } from "../../json/writer";
 import type { Fields } from "../../message";
 import type { Guard } from "../../server";
-import { OpenStream } from "./results";
+import { hasMembers, OpenStream } from "./results";
 
 const REDACTED = "[redacted]";
 
@@ -25,10 +25,12 @@ export class Redactor implements Guard {
   declare private readonly encodings: string[];
 
   constructor(secrets: readonly string[], pieceChars: number) {
-    const escaped = secrets.map((secret) => JSON.stringify(secret).slice(1, -1));
+    // JSON within a text is escaped twice in a short result, which is searched as it will be sent.
+    const escaped = secrets.flatMap((secret) => [escape(secret), escape(escape(secret))]);
     // One secret may hold another.
-    this.texts = [...new Set([...secrets, ...escaped])].sort((one, other) => other.length - one.length);
+    this.texts = [...new Set([...secrets, ...escaped])].sort(longerFirst);
     this.encodings = secrets.flatMap((secret) => [0, 1, 2].map((offset) => base64Within(secret, offset)));
+    this.encodings.sort(longerFirst);
     const lengths = [...this.texts, ...this.encodings].map(({ length }) => length);
     this.shortest = Math.min(...lengths);
     this.longest = Math.max(0, ...lengths);
@@ -44,12 +46,26 @@ export class Redactor implements Guard {
   }
 
   redact(text: string): string {
-    if (!this.holdsSecret(text) || PROTOCOL_WORDS.includes(text)) return text;
+    return this.holdsSecret(text) && !PROTOCOL_WORDS.includes(text) ? this.replaceIn(text) : text;
+  }
+
+  replaceIn(text: string): string {
     const { texts, encodings } = this;
     for (let at = 0; at < texts.length; at++) text = text.replaceAll(texts[at], REDACTED);
     // Zero bytes take its place, so that the base64 stays whole.
-    for (let at = encodings.length; at-- > 0;) text = text.replaceAll(encodings[at], "A".repeat(encodings[at].length));
+    for (let at = 0; at < encodings.length; at++)
+      text = text.replaceAll(encodings[at], "A".repeat(encodings[at].length));
     return text;
+  }
+
+  /** The end of the secret that a cut here would part, or else the cut itself. */
+  pastSecret(text: string, cut: number): number {
+    let end = cut;
+    for (const secret of [...this.texts, ...this.encodings]) {
+      const at = text.indexOf(secret, Math.max(0, cut - secret.length + 1));
+      if (at >= 0 && at < cut) end = Math.max(end, at + secret.length);
+    }
+    return end;
   }
 
   streamOf(pieces: Iterator<string>): OpenStream {
@@ -61,13 +77,21 @@ export class Redactor implements Guard {
   }
 }
 
+function escape(text: string): string {
+  return JSON.stringify(text).slice(1, -1);
+}
+
+function longerFirst(one: string, other: string): number {
+  return other.length - one.length;
+}
+
 /** The characters of base64 that depend on the secret alone, when it begins this far into a group of three bytes. */
 function base64Within(secret: string, offset: number): string {
   const bytes = new Uint8Array(encodeText(" ".repeat(offset) + secret));
   return encodeBase64(bytes).slice(Math.ceil((offset * 4) / 3), Math.floor((bytes.length * 4) / 3));
 }
 
-/** Holds the end of each piece back, since a secret may go on in the next. */
+/** Holds the end of each piece back as it is, since a secret may go on in the next, or be the start of a longer one. */
 class RedactedStream extends OpenStream {
   declare private readonly redactor: Redactor;
 
@@ -77,12 +101,15 @@ class RedactedStream extends OpenStream {
   }
 
   override next(): IteratorResult<string> {
+    const { redactor } = this;
     const { done, value } = this.rest.next();
-    if (done) return this.start === "" ? { done, value } : super.next();
-    const text = this.redactor.redact(this.start + value);
-    const cut = Math.max(0, text.length - this.redactor.longest + 1);
+    if (done && this.start === "") return { done, value };
+    const text = done ? this.start : this.start + value;
+    const found = redactor.holdsSecret(text);
+    let cut = done ? text.length : Math.max(0, text.length - redactor.longest + 1);
+    if (found) cut = redactor.pastSecret(text, cut);
     this.start = text.slice(cut);
-    return { done, value: text.slice(0, cut) };
+    return { done: false, value: found ? redactor.replaceIn(text.slice(0, cut)) : text.slice(0, cut) };
   }
 }
 
@@ -107,7 +134,7 @@ class RedactingWriter extends JsonWriter {
   protected override openObject(value: object): string {
     const { redactor } = this;
     const isMap = value instanceof Map;
-    if (!isMap && value.constructor !== Object) return super.openObject(value);
+    if (!isMap && !hasMembers(value)) return super.openObject(value);
     const names: unknown[] = isMap ? [...Map.prototype.keys.call(value)] : Object.keys(value);
     let at = names.length;
     while (at > 0 && !redactor.holdsSecret(`${names[at - 1]}`)) at--;

@@ -41,6 +41,7 @@ export function resourceCache(options: ResourceCacheOptions = {}): Extension {
   const { keepMs = 1000 } = options;
   return deepFreeze({
     rank: RANK.cache,
+    heapBytes: () => 512,
     inspect,
     admit: forgetIfActing,
     shape: (request, result) => keep(request, result, keepMs),

@@ -1,7 +1,7 @@
 import { contentFor, type Content } from "../../content";
 import type { Extension } from "../../extension";
 import { deepFreeze } from "../../freeze";
-import { weigh } from "../../json/weigh";
+import { isBytes } from "../../json/strings";
 import { JsonText } from "../../json/writer";
 import { withCacheHints } from "../../list";
 import type { Fields } from "../../message";
@@ -13,7 +13,7 @@ import { RESOURCE_METHODS } from "../resources/methods";
 import { notFound } from "../resources/read";
 import { checkOptions } from "./options";
 import { RANK } from "./ranks";
-import { discard, measure, mostKeptBytes, readAhead } from "./results";
+import { discard, mapStreams, measure, mostKeptBytes, readAhead, withWholeTexts, type OpenStream } from "./results";
 import { Shelf } from "./shelf";
 
 export interface ResultLinkOptions {
@@ -24,7 +24,7 @@ export interface ResultLinkOptions {
 }
 
 const SCHEME = "result://";
-/** What a generator holds cannot be seen. */
+/** What a generator holds cannot be seen. It is taken to be this, its call's arguments and what was read ahead. */
 const STREAM_BYTES = 1024;
 
 interface Linked {
@@ -57,6 +57,7 @@ export function resultLinks(options: ResultLinkOptions = {}): Extension {
   return deepFreeze({
     needs: [RESOURCE_METHODS],
     rank: RANK.links,
+    heapBytes: () => 512,
     inspect,
     shape: (request, result) => (request.method === "tools/call" ? shape(request, result, settings) : result),
   });
@@ -68,13 +69,17 @@ function shape(request: Request, given: Result, settings: Required<ResultLinkOpt
     return given;
   const result = readAhead(server, given, Math.min(settings.overBytes, mostKeptBytes(server)));
   let structuredContent = result.structuredContent;
-  const content = (result.content as Content[]).map((block) => {
+  // While `isError` is still open, the guard has made the array, and may yet add its reason to that one.
+  const content =
+    typeof result.isError === "object" ? (result.content as Content[]) : [...(result.content as Content[])];
+  for (let at = 0; at < content.length; at++) {
+    const block = content[at];
     const link = linkTo(request, block, settings);
     // The text was this value's JSON. Only an output schema obliges a result to have the value too.
     if (link && block.type === "text" && block.text instanceof JsonText && !(target as Tool).output)
       structuredContent = undefined;
-    return link ?? block;
-  });
+    content[at] = link ?? block;
+  }
   return { ...result, content, structuredContent };
 }
 
@@ -85,12 +90,21 @@ function linkTo(request: Request, block: Content, settings: Required<ResultLinkO
   if (!size || (size.bytes <= settings.overBytes && !size.hasStreams)) return undefined;
   const uri = SCHEME + randomHex(24);
   const contents = { ...body, uri };
-  const bytes = weigh(contents, server.limits.maxKeptBytes) + (size.hasStreams ? STREAM_BYTES : 0);
-  const linked = { caller, contents, isStream: size.hasStreams, wasRead: false };
+  const unseen = size.hasStreams ? STREAM_BYTES + request.weight + mostKeptBytes(server) : 0;
+  const bytes = measure(server, contents, server.limits.maxKeptBytes).bytes + unseen;
+  const linked: Linked = { caller, contents: undefined, isStream: size.hasStreams, wasRead: false };
   if (!server.service(Links).put(uri, linked, bytes, settings.keepMs)) return undefined;
+  // The app may fill the same buffer or object again before the link is read.
+  if (isBytes(contents.blob)) contents.blob = contents.blob.slice(0);
+  linked.contents = size.hasStreams ? mapStreams(contents, setApart) : withWholeTexts(contents);
   const { annotations } = block;
   const link = { type: "resource_link", uri, name: target!.key, mimeType: body.mimeType, annotations } as const;
   return contentFor(request.protocolVersion, link);
+}
+
+function setApart(stream: object): object {
+  (stream as OpenStream).apart = true;
+  return stream;
 }
 
 function bodyOf(block: Content): { mimeType?: string; text?: unknown; blob?: unknown } | undefined {
@@ -104,6 +118,7 @@ function inspect(request: Request): boolean {
   if (request.method !== "resources/read") return false;
   const uri = targetName(request, "uri", request.peek("params", "uri"));
   if (!uri.startsWith(SCHEME)) return false;
+  request.named = uri;
   const links = request.server.service(Links);
   const linked = links.get(uri);
   // Another caller's looks the same as none.

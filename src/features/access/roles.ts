@@ -60,6 +60,7 @@ export function roles(options: RolesOptions): Extension {
   const localGrants = new Map([["anonymous", everything], ["broker", everything], ...grants]);
   return deepFreeze({
     rank: RANK.roles,
+    heapBytes: () => 256,
     agents: Object.keys(options.agents).filter((agent) => !TOKENLESS.includes(agent)),
     check: (app, entries) => checkAgainst(app, entries, declared),
     prepare: (server, given) => prepare(server, given, isLocal(server) ? localGrants : grants),

@@ -1,4 +1,5 @@
 import Time from "time";
+import { encodeText } from "../../engine";
 import type { Server, Service } from "../../server";
 import { elapsed } from "../../transport";
 
@@ -31,7 +32,7 @@ export abstract class Shelf<Value> implements Service {
   /** Returns whether there was room. */
   put(key: string, value: Value, valueBytes: number, keepMs: number): boolean {
     const { server, items } = this;
-    const bytes = ITEM_BYTES + key.length + valueBytes;
+    const bytes = ITEM_BYTES + encodeText(key).byteLength + valueBytes;
     const { maxKeptBytes, maxHeldBytes } = server.limits;
     // Half of the memory stays free for requests.
     const fits = (): boolean => this.bytes + bytes <= maxKeptBytes && server.hasRoom(bytes + (maxHeldBytes >> 1));

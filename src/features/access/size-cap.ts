@@ -60,12 +60,14 @@ class Counted extends OpenStream {
 
   override next(): IteratorResult<string> {
     const { budget } = this;
-    if (budget.room < 0) return this.return();
-    const step = this.rest.next();
-    if (step.done || (budget.room -= encodeText(JSON.stringify(step.value)).byteLength - 2) >= 0) return step;
+    const wasCut = budget.room < 0;
+    if (!wasCut) {
+      const step = this.rest.next();
+      if (step.done || (budget.room -= encodeText(JSON.stringify(step.value)).byteLength - 2) >= 0) return step;
+    }
     const end = this.return();
-    if (budget.content === undefined) throw tooLarge(budget.most);
-    budget.content.push({ type: "text", text: `${tooLarge(budget.most).message}, and was cut off.` });
+    if (budget.content === undefined || this.apart) throw tooLarge(budget.most);
+    if (!wasCut) budget.content.push({ type: "text", text: `${tooLarge(budget.most).message}, and was cut off.` });
     return end;
   }
 }

@@ -102,7 +102,7 @@ function listPrompts(request: Request): Fields {
 }
 
 function getPrompt(request: Request): Result | undefined {
-  const name = targetName(request, "name", request.params?.name);
+  const name = (request.named = targetName(request, "name", request.params?.name));
   const prompt = request.server.catalog.find("prompts", name, request) as Prompt | undefined;
   if (prompt === undefined) throw invalidParams(`unknown prompt ${quote(name)}`);
   const args = pickStrings(request.fields(prompt.names).arguments, prompt.argumentNames);

@@ -28,7 +28,7 @@ const LEGACY_NOT_FOUND = -32002;
 const NAMES = fieldNames("uri");
 
 export function readResource(request: Request): Result | undefined {
-  const uri = targetName(request, "uri", request.fields(NAMES).uri);
+  const uri = (request.named = targetName(request, "uri", request.fields(NAMES).uri));
   const found = findResource(request.server.catalog, uri, request);
   if (found === undefined) throw notFound(request, uri);
   return read(request, found.entry, uri, found.variables ? [found.variables, request] : [request]);

@@ -134,7 +134,7 @@ function requireTasks(request: Request): void {
 }
 
 function taskOf(request: Request): Task {
-  const id = targetName(request, "taskId", request.fields(NAMES).taskId);
+  const id = (request.named = targetName(request, "taskId", request.fields(NAMES).taskId));
   requireTasks(request);
   const task = request.server.started(TaskStore)?.find(id, request.caller);
   if (task === undefined) throw invalidParams(`there is no task ${quote(id)}. It may have expired.`);

@@ -1,0 +1,9 @@
+// The layers under a mixed load, in each size of heap.
+import { mixedSuite } from "./fixtures/access/mixed";
+import { http } from "./fixtures/features/links";
+
+describe("access over HTTP on xs", () => {
+  mixedSuite(http, "everything", 64, 52.5);
+  mixedSuite(http, "everything", 32, 22);
+  mixedSuite(http, "lean", 16, 14);
+});

@@ -1,0 +1,14 @@
+// The shared access suite, over MQTT 5.
+import { mixedSuite } from "./fixtures/access/mixed";
+import { accessSuite } from "./fixtures/access/suite/index";
+import { sharedLineSuite } from "./fixtures/access/suite/shared-line";
+import { overMqtt } from "./fixtures/features/mqtt-link";
+import { startBroker } from "./support/broker";
+
+const mqtt = overMqtt(startBroker, 5);
+
+describe("access over MQTT 5 on xs", () => {
+  accessSuite(mqtt, "xs");
+  sharedLineSuite(mqtt, 1403);
+  mixedSuite(mqtt, "everything", 64, 52.5);
+});
