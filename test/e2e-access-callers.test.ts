@@ -80,7 +80,8 @@ for (const engine of engines) {
 
 describe("examples/access.ts", () => {
   const args = ["--token", tokenOf("owner"), "--agent", `dashboard=${tokenOf("dashboard")}`];
-  const bench = serving(http, { app: "examples/access.ts", args });
+  // The preloaded program has no pins.
+  const bench = serving(http, { app: "examples/access.ts", args, env: { MCP_XS_PRELOADED: "" } });
 
   it("lets the dashboard read, and the owner switch the pump twice and see the trail", async () => {
     const dashboard = await bench.open(NEWEST_LEGACY, {}, tokenOf("dashboard"));
@@ -102,13 +103,13 @@ describe("examples/access.ts", () => {
 describe("a start that the layers refuse", () => {
   const refuses = (app: string, args: string[], reason: RegExp) =>
     assert.rejects(
-      startSim({ app, args }).then((sim) => sim.stop()),
+      startSim({ app: `test/fixtures/access/apps/${app}.ts`, args }).then((sim) => sim.stop()),
       reason,
     );
 
   it("names a weak token, and a heap that is too small for them", async () => {
-    await refuses("examples/access.ts", ["--token", "fifteen-letters"], /at least 16 characters/);
-    await refuses("examples/access.ts", ["--token", tokenOf("owner"), "--agent", "dashboard=short"], /8 characters/);
-    await refuses("test/fixtures/access/apps/everything.ts", ["--heap", "16k"], /need a heap of \d+ bytes/);
+    await refuses("guarded", ["--token", "fifteen-letters"], /at least 16 characters/);
+    await refuses("guarded", ["--token", tokenOf("owner"), "--agent", "ann=short"], /8 characters/);
+    await refuses("everything", ["--heap", "16k"], /need a heap of \d+ bytes/);
   });
 });

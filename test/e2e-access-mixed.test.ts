@@ -1,8 +1,10 @@
 // The layers under a mixed load, in each size of heap.
 import { mixedSuite } from "./fixtures/access/mixed";
+import { stackSuite } from "./fixtures/access/suite/stack";
 import { http } from "./fixtures/features/links";
 
 describe("access over HTTP on xs", () => {
+  stackSuite(http);
   mixedSuite(http, "everything", 64, 52.5);
   mixedSuite(http, "everything", 32, 22);
   mixedSuite(http, "lean", 16, 14);

@@ -2,6 +2,7 @@
 import { mixedSuite } from "./fixtures/access/mixed";
 import { accessSuite } from "./fixtures/access/suite/index";
 import { sharedLineSuite } from "./fixtures/access/suite/shared-line";
+import { stackSuite } from "./fixtures/access/suite/stack";
 import { overMqtt } from "./fixtures/features/mqtt-link";
 import { startBroker } from "./support/broker";
 
@@ -10,5 +11,6 @@ const mqtt = overMqtt(startBroker, 5);
 describe("access over MQTT 5 on xs", () => {
   accessSuite(mqtt, "xs");
   sharedLineSuite(mqtt, 1403);
+  stackSuite(mqtt);
   mixedSuite(mqtt, "everything", 64, 52.5);
 });

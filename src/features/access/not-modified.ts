@@ -2,14 +2,14 @@ import { Digest } from "crypt";
 import { encodeText } from "../../engine";
 import type { Extension } from "../../extension";
 import { deepFreeze } from "../../freeze";
-import { LazyArray } from "../../json/writer";
+import { LazyArray, type JsonText } from "../../json/writer";
 import type { Fields } from "../../message";
 import type { Request, Result } from "../../request";
 import { MODERN } from "../../versions";
 import { digestOfJson, shortened } from "../digests";
 import { metaText, withMeta } from "./meta";
 import { RANK } from "./ranks";
-import { discard, measure, mostKeptBytes, readAhead } from "./results";
+import { discard, mapStreams, measure, mostKeptBytes, readAhead } from "./results";
 import { DIGEST_KEY, NAMES_KEY, STATUS_KEY, VIEW_KEY } from "./wire";
 
 const DIGEST_BYTES = 12;
@@ -71,5 +71,7 @@ function digestOfContents({ server }: Request, result: Fields, contents: unknown
   if (typeof own === "string") return own;
   if (measure(server, contents, Infinity).hasStreams) return undefined;
   // It is of what is sent, since a digest of a secret would help to guess it.
-  return digestOfJson(server.writerOf(contents), DIGEST_BYTES);
+  // A JSON text stands as its value, since a writer within a writer would overflow the stack here.
+  const values = mapStreams({ contents }, (text) => [(text as JsonText).value], true);
+  return digestOfJson(server.writerOf(values), DIGEST_BYTES);
 }

@@ -75,7 +75,8 @@ function keep(request: CachedRequest, given: Result, keepMs: number): Result {
   const result = readAhead(server, given, mostKeptBytes(server));
   const copy = copyOf(server, result);
   if (copy) reads.put(cacheKey, copy.result, copy.bytes, keepMs);
-  return result;
+  // The first read then has the same digest as those after it.
+  return copy?.result ?? result;
 }
 
 function forgetIfActing({ server, target, method, rejected }: Request): void {
