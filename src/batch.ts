@@ -1,10 +1,11 @@
 // JSON-RPC batches, which only the 2025-03-26 revision has.
 import { Channel, type Outgoing } from "./channel";
-import { describe, invalidRequest, toRpcError } from "./errors";
+import { describe, invalidRequest, outOfRoom, toRpcError } from "./errors";
 import { freezeGenerators } from "./freeze";
 import type { Span } from "./json/cursor";
 import { elementsOf } from "./json/locate";
 import { RawJson, RawPieces, type JsonWriter } from "./json/writer";
+import { STREAM_BYTES } from "./limits";
 import { channelVersion } from "./negotiation";
 import type { Request } from "./request";
 import { ACCEPTED } from "./transport";
@@ -24,6 +25,8 @@ export function openBatch(message: Request): Batch {
   if (elements.length > maxBatchLength) {
     throw invalidRequest(`the batch has over ${maxBatchLength} messages (maxBatchLength)`, 413);
   }
+  // Its replies are written through one more writer, for which a nearly full heap has no room.
+  if (!server.makeRoom(STREAM_BYTES >> 1)) throw outOfRoom();
   return new Batch(channel, elements);
 }
 

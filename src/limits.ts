@@ -74,14 +74,17 @@ export const STREAM_BYTES = 3584;
 /** What serving takes at any heap size: the server, a few connections, and the working memory of one call and its reply. */
 const FIXED_BYTES = 8 * 1024;
 
+/** What layers add to the working memory of any reply. */
+const LAYERED_BYTES = 1536;
 /** Below this, one call and its reply would not fit beside what extensions take. */
-const LEAST_LEFT_BYTES = 14 * 1024;
+const LEAST_LEFT_BYTES = 12_800;
 
-/** The heap from which the limits follow, when extensions take some. The limits leave a sixteenth to spare. */
+/** The heap from which the limits follow, when extensions take some. Only a heap over 32 KB has any to spare. */
 export function heapLeft(heapBytes: number, taken: number): number {
-  if (taken <= heapBytes >> 4) return heapBytes;
-  if (heapBytes - taken >= LEAST_LEFT_BYTES) return heapBytes - taken;
-  throw new Error(`The app's extensions need a heap of ${LEAST_LEFT_BYTES + taken} bytes, and it has ${heapBytes}`);
+  if (taken <= Math.max(0, heapBytes - 32 * 1024) >> 3) return heapBytes;
+  const needed = LEAST_LEFT_BYTES + LAYERED_BYTES + taken;
+  if (heapBytes >= needed) return heapBytes - taken - LAYERED_BYTES;
+  throw new Error(`The app's extensions need a heap of ${needed} bytes, and it has ${heapBytes}`);
 }
 
 export function limitsFor(wholeHeapBytes: number): Limits {

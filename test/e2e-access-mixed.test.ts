@@ -5,7 +5,7 @@ import { http } from "./fixtures/features/links";
 
 describe("access over HTTP on xs", () => {
   stackSuite(http);
-  mixedSuite(http, "everything", 64, 52.5);
-  mixedSuite(http, "everything", 32, 22);
-  mixedSuite(http, "lean", 16, 14);
+  mixedSuite(http, "everything", 64, 51.5);
+  mixedSuite(http, "everything", 32, 20);
+  mixedSuite(http, "lean", 16, 12.5);
 });

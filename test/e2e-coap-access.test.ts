@@ -9,5 +9,5 @@ describe("access over CoAP on xs", () => {
   accessSuite(coap, "xs");
   sharedLineSuite(coap);
   stackSuite(coap);
-  mixedSuite(coap, "everything", 64, 52.5);
+  mixedSuite(coap, "everything", 64, 51.5);
 });

@@ -1,4 +1,6 @@
 // The shared access suite, over MQTT 5.
+import assert from "node:assert/strict";
+import { servingAgents } from "./fixtures/access/agents";
 import { mixedSuite } from "./fixtures/access/mixed";
 import { accessSuite } from "./fixtures/access/suite/index";
 import { sharedLineSuite } from "./fixtures/access/suite/shared-line";
@@ -12,5 +14,15 @@ describe("access over MQTT 5 on xs", () => {
   accessSuite(mqtt, "xs");
   sharedLineSuite(mqtt, 1403);
   stackSuite(mqtt);
-  mixedSuite(mqtt, "everything", 64, 52.5);
+  mixedSuite(mqtt, "everything", 64, 51.5);
+});
+
+describe("a guard on a device that logs in to its broker", () => {
+  const withLogin = () =>
+    startBroker().then((broker) => ({ ...broker, url: broker.url.replace("//", "//device:broker-password@") }));
+  const bench = servingAgents(overMqtt(withLogin, 5), "guarded");
+
+  it("redacts the broker's password", async () => {
+    assert.equal(await (await bench.as("ann")).text("echo", { text: "broker-password" }), "[redacted]");
+  });
 });
