@@ -18,9 +18,7 @@ describe("access over MQTT 5 on xs", () => {
 });
 
 describe("a guard on a device that logs in to its broker", () => {
-  const withLogin = () =>
-    startBroker().then((broker) => ({ ...broker, url: broker.url.replace("//", "//device:broker-password@") }));
-  const bench = servingAgents(overMqtt(withLogin, 5), "guarded");
+  const bench = servingAgents(mqtt, "guarded", { env: { MQTT_USERNAME: "device", MQTT_PASSWORD: "broker-password" } });
 
   it("redacts the broker's password", async () => {
     assert.equal(await (await bench.as("ann")).text("echo", { text: "broker-password" }), "[redacted]");
