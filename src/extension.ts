@@ -32,14 +32,14 @@ export interface Extension extends Layer {
   readonly needs?: readonly Extension[];
   /** Set if it serves entries that the build cannot know of. */
   readonly addsEntries?: boolean;
-  /** The part of the heap that is its own. The server's limits follow from the rest. */
-  readonly reservedBytes?: number;
   /** The agents for which `serve` may be given tokens. */
   readonly agents?: readonly string[];
   /** Runs at build time, and throws if the extension does not fit the app, with these entries and its `later` ones. */
   check?(app: App, entries: readonly Entry[]): void;
   /** Throws if it cannot work with these tokens and passwords. It runs in `serve`, and in `mcp-xs build`. */
   checkSecrets?(options: ServeOptions): void;
+  /** About how much of the heap it takes for good and while it works. The limits follow from what is left. */
+  heapBytes?(options: ServeOptions): number;
   /** Runs before any transport opens. */
   prepare?(server: Server, options: ServeOptions): void;
   /** Runs when the server starts. */

@@ -48,6 +48,7 @@ export function plugins(options: PluginOptions = {}): Extension {
     needs: [TOOLS.extension, RESOURCE_METHODS, PROMPTS.extension, COMPLETION, changes, logging, ...own],
     addsEntries: true,
     reservedBytes: heapBytes,
+    heapBytes: () => heapBytes,
     methods: pushes ? PUSH_METHODS : undefined,
     start: pushes ? start : undefined,
     check,

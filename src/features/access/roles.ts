@@ -60,6 +60,7 @@ export function roles(options: RolesOptions): Extension {
   const localGrants = new Map([["anonymous", everything], ["broker", everything], ...grants]);
   return deepFreeze({
     rank: RANK.roles,
+    heapBytes: () => 256,
     agents: Object.keys(options.agents).filter((agent) => !TOKENLESS.includes(agent)),
     check: (app, entries) => checkAgainst(app, entries, declared),
     prepare: (server, given) => prepare(server, given, isLocal(server) ? localGrants : grants),
@@ -83,12 +84,13 @@ function checkAgainst(app: App, entries: readonly Entry[], declared: Readonly<Re
   if (app.extensions.filter((extension) => extension.inspect === inspect).length > 1)
     throw new Error("roles: an app can have only one policy");
   const methods = [app.modern, app.legacy, app.notifications].flatMap((registry) => [...registry.keys()]);
+  const isOpen = app.extensions.some(({ addsEntries }) => addsEntries);
   for (const [name, role] of Object.entries(declared)) {
     for (const section of SECTIONS) {
       for (const pattern of role[section] ?? []) {
         const reach = reachOf([{ [section]: [pattern] }]);
         // It may be meant for entries that are made while serving.
-        if (pattern === "*" || (app.Changes && pattern.endsWith("*"))) continue;
+        if (pattern === "*" || (app.Changes && pattern.endsWith("*")) || (isOpen && section !== "methods")) continue;
         if (entries.some((entry) => reaches(reach, entry))) continue;
         if (methods.some((method) => covers(reach.methods, method))) continue;
         throw new Error(`role "${name}": "${pattern}" is none of the app's ${section}`);
@@ -96,6 +98,8 @@ function checkAgainst(app: App, entries: readonly Entry[], declared: Readonly<Re
     }
     for (const [key, schema] of Object.entries(role.constraints ?? {})) {
       const tool = entries.find((entry) => entry.kind.list === "tools" && entry.key === key);
+      // A plugin's tool cannot be looked at. With its whole name in the role too, a slip grants nothing.
+      if (isOpen && !tool && role.tools?.includes(key)) continue;
       checkConstraint(`role "${name}"`, role, key, schema, tool as Tool | undefined);
     }
   }
