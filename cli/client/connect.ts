@@ -38,7 +38,7 @@ async function transportFor(target: Target): Promise<Transport> {
     return new SerialTransport(target.path, target.baud ?? ports.DEFAULT_BAUD);
   }
   const { url, token } = target;
-  if (isBroker(url)) return (await import("./mqtt-target")).mqttTransportFor(target);
+  if (isBroker(url)) return (await import("./broker-target")).brokerTransportFor(target);
   if (url.protocol === "coap:")
     return new (await import("./coap-transport")).CoapClientTransport(await resolved(url), { token });
   return new StreamableHTTPClientTransport(await resolved(url), {

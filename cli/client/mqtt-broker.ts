@@ -3,42 +3,21 @@ import { randomBytes } from "node:crypto";
 import type { Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import mqtt, { type MqttClient } from "mqtt";
-import { type Inboxes, jsonIn, MqttDeviceTransport } from "./mqtt-transport";
+import { Broker, type BrokerOptions } from "./broker";
+import { type Inboxes, MqttDeviceTransport } from "./mqtt-transport";
+import { jsonIn } from "./parts";
 
 const QUIET_MS = 100;
 const MAX_PRESENCE_BYTES = 4096;
 
-export interface BrokerOptions {
-  username?: string;
-  password?: string;
-  maxMessageBytes: number;
-  onOnline(server: string): void;
-  /** Also comes before `onOnline` when a device has connected anew. */
-  onOffline(server: string, reason: string): void;
-  onTrouble(reason: string): void;
-}
-
-/**
- * Follows the presence of devices under the URL's path, or under `mcp`. It reconnects by itself.
- *
- * @example const broker = new MqttBroker(url, { ...options, onOnline: (name) => use(broker.transportTo(name)) });
- */
-export class MqttBroker {
-  readonly prefix: string;
-  /** Settles when the devices that are present have been reported, or the first attempt to connect has failed. */
+export class MqttBroker extends Broker {
   readonly surveyed: Promise<void>;
   private readonly client: MqttClient;
   private readonly inboxes: Inboxes = new Map();
-  /** What changes with each connection of a device, by its name. */
-  private readonly boots = new Map<string, unknown>();
-  private lastTrouble?: string;
 
-  constructor(
-    url: URL,
-    private readonly options: BrokerOptions,
-  ) {
+  constructor(url: URL, options: BrokerOptions) {
+    super(url, options);
     const { username, password } = options;
-    this.prefix = url.pathname.replace(/^\/|\/$/g, "") || "mcp";
     const client = (this.client = mqtt.connect(`${url.protocol}//${url.host}`, {
       protocolVersion: 5,
       clientId: `gateway-${randomBytes(6).toString("hex")}`,
@@ -64,7 +43,7 @@ export class MqttBroker {
       );
       client.on("close", () => {
         if (!client.disconnecting) this.complain(this.lastTrouble ?? "the connection to the broker was lost");
-        for (const server of [...this.boots.keys()]) this.markOffline(server, "the broker was lost");
+        this.markAllOffline("the broker was lost");
         resolve();
       });
     });
@@ -94,19 +73,7 @@ export class MqttBroker {
     if (!topic.endsWith("/presence")) return;
     const server = topic.slice(this.prefix.length + 1, -"/presence".length);
     const { status, boot } = (jsonIn(payload) ?? {}) as { status?: unknown; boot?: unknown };
-    if (status !== "online") return this.markOffline(server, "it has left the broker");
-    if (this.boots.has(server) && this.boots.get(server) === boot) return;
-    this.markOffline(server, "it has connected anew");
-    this.boots.set(server, boot);
-    this.options.onOnline(server);
-  }
-
-  private markOffline(server: string, reason: string): void {
-    if (this.boots.delete(server)) this.options.onOffline(server, reason);
-  }
-
-  private complain(reason: string): void {
-    if (reason !== this.lastTrouble) this.options.onTrouble(reason);
-    this.lastTrouble = reason;
+    if (status === "online") this.markOnline(server, boot);
+    else this.markOffline(server, "it has left the broker");
   }
 }

@@ -1,4 +1,5 @@
 // Which device a command talks to, and which token that device may see.
+import { DEFAULT_PREFIX, parseEndpoint } from "../../transports/zenoh/address";
 import { UserError } from "../errors";
 import { findProject, type Project } from "../project/project";
 
@@ -28,22 +29,22 @@ export function isTarget(word: string): boolean {
 }
 
 export function isBroker({ protocol }: URL): boolean {
-  return protocol.startsWith("mqtt");
+  return protocol.startsWith("mqtt") || protocol === "zenoh:";
 }
 
 function urlOf(word: string): URL {
   const text = word.includes("://") ? word : `http://${word}`;
   const url = URL.canParse(text) ? new URL(text) : undefined;
-  if (!url || !/^(https?|coap|mqtts?):$/.test(url.protocol) || url.username || url.password) {
+  if (!url || !/^(https?|coap|mqtts?|zenoh):$/.test(url.protocol) || url.username || url.password) {
     throw new UserError("the target must be a URL such as http://192.168.1.20/mcp, or a port such as /dev/ttyUSB0.");
   }
   if (!isBroker(url) && !/^[^/]*\/\/[^/]*\//.test(text)) url.pathname = "/mcp";
   return url;
 }
 
-/** Where the project's device serves HTTP, CoAP or MQTT. The first is the one to use. */
+/** Where the project's device serves HTTP, CoAP, MQTT or Zenoh. The first is the one to use. */
 function urlsOf({ settings: { name, address, transports } }: Project): URL[] {
-  const { http, coap, mqtt } = transports;
+  const { http, coap, mqtt, zenoh } = transports;
   const hosts = [...(address ? [address] : []), `${name}.local`];
   return [
     ...(http ? hosts.map((host) => urlOf(`${host}:${http.port}`)) : []),
@@ -51,7 +52,14 @@ function urlsOf({ settings: { name, address, transports } }: Project): URL[] {
     ...(mqtt && !mqtt.emqx
       ? [urlOf(`${mqtt.url.replace(/\/+$/, "")}${/\/\/[^/]*\/*$/.test(mqtt.url) ? "/mcp" : ""}/${name}`)]
       : []),
+    ...(zenoh ? [zenohUrl(zenoh.endpoint, `${zenoh.prefix ?? DEFAULT_PREFIX}/${name}`)] : []),
   ];
+}
+
+/** From an endpoint as Zenoh writes it. */
+function zenohUrl(endpoint: string, path: string): URL {
+  const { host, port } = parseEndpoint(endpoint);
+  return new URL(`zenoh://${host.includes(":") ? `[${host}]` : host}:${port}/${path}`);
 }
 
 /** These schemes have no origin of their own. On a broker, each device is one. */

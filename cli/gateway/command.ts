@@ -18,7 +18,7 @@ export function gatewayCommand(): Command {
     .description("serve many devices as one MCP server")
     .argument(
       "<targets...>",
-      "each [NAME=]TARGET: an mqtt:// broker, an http:// or coap:// device, a serial port, or mdns",
+      "each [NAME=]TARGET: an mqtt:// broker, a zenoh:// router, an http:// or coap:// device, a serial port, or mdns",
     )
     .addOption(new Option("--stdio", "serve on standard input and output (the default)").conflicts("port"))
     .option("--port <port>", "serve HTTP on this port; 0 takes a free one", parsePort)

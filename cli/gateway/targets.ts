@@ -1,5 +1,6 @@
 // From the words of the command line to the devices of the fleet.
 import { setTimeout as sleep } from "node:timers/promises";
+import { openBroker } from "../client/open-broker";
 import { chooseTarget, isTarget } from "../client/target";
 import { UserError } from "../errors";
 import type { Device, Route } from "./device";
@@ -76,9 +77,8 @@ function brokerSource({ name, word, secrets }: Given): Source {
     (kind) => name && secrets.get(variableFor(kind, name)),
   );
   async function start(fleet: Fleet): Promise<void> {
-    const { MqttBroker } = await import("../client/mqtt-broker");
     const devices = new Map<string, Device>();
-    const broker = new MqttBroker(url, {
+    const broker = await openBroker(url, {
       username,
       password,
       maxMessageBytes: LIMITS.messageBytes,
@@ -154,13 +154,14 @@ export async function parseTargets(words: string[], secrets: Secrets, baud: numb
     }
     const given = { name, word, secrets, baud };
     if (word === "mdns") sources.push(mdnsSource(given));
-    else if (/^mqtts?:\/\//.test(word)) sources.push(brokerSource(given));
+    else if (/^(mqtts?|zenoh):\/\//.test(word)) sources.push(brokerSource(given));
+    else if (word.startsWith("tcp/")) sources.push(brokerSource({ ...given, word: `zenoh://${word.slice(4)}` }));
     else if (isTarget(word) && !/^(?!https?:|coap:)\w+:\/\//.test(word)) {
       const route = await routeOf(given);
       if (addresses.has(route.address)) throw refuse("repeats an earlier one. Give each device once.");
       addresses.add(route.address);
       sources.push({ label: name, start: async (fleet) => void fleet.add(route) });
-    } else throw refuse("is not an mqtt://, mqtts://, http://, https:// or coap:// URL, a serial port, or mdns.");
+    } else throw refuse("is not an mqtt://, mqtts://, zenoh://, http://, https:// or coap:// URL, a serial port, or mdns.");
   }
   return sources;
 }

@@ -29,6 +29,9 @@ export interface SessionOwner {
   admits(size: number, moreBytes: number): boolean;
 }
 
+/** Zenoh asks for four keep-alives in a lease. */
+export const BEATS_IN_LEASE = 4;
+
 const CLIENT = 2;
 /** Sequence numbers of one byte, and request ids of 32 bits. */
 const RESOLUTIONS = 0x08;

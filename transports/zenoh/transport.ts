@@ -14,6 +14,7 @@ import { Exchange, type Parameters } from "./exchange";
 import { Feed } from "./feed";
 import type { Outlet } from "./outlet";
 import type { Reader } from "./reader";
+import { BEATS_IN_LEASE } from "./session";
 import { KEY, QUERYABLE, TOKEN } from "./wire";
 import { declaration } from "./writer";
 
@@ -30,8 +31,6 @@ export interface ZenohOptions {
   onOffline?(reason: string): void;
 }
 
-/** Zenoh asks for four keep-alives in a lease. */
-const BEATS = 4;
 /** The number under which the device declares its key, and by which the router names it in a query. */
 const REQUEST_KEY = 1;
 /** What an exchange that waits takes, and a feed with its listener. */
@@ -93,7 +92,7 @@ export class ZenohTransport extends OutboundTransport<Connection> {
     zenoh.send(declaration(QUERYABLE, 1, REQUEST_KEY));
     zenoh.send(declaration(TOKEN, 2, 0, bytesOf(`${this.root}/alive/${randomHex(8)}`)));
     this.silentMs = 0;
-    this.enter("online", this.leaseMs / BEATS);
+    this.enter("online", this.leaseMs / BEATS_IN_LEASE);
     this.options.onOnline?.(key);
   }
 
@@ -144,7 +143,7 @@ export class ZenohTransport extends OutboundTransport<Connection> {
 
   protected beat(): void {
     const connection = this.connection!;
-    const beatMs = this.leaseMs / BEATS;
+    const beatMs = this.leaseMs / BEATS_IN_LEASE;
     if (connection.heard) this.onSettled();
     this.silentMs = connection.heard ? 0 : this.silentMs + beatMs;
     if (this.silentMs >= connection.zenoh.routerLeaseMs!) return this.lose("it does not answer");

@@ -1,21 +1,21 @@
-// One device on a broker, for a command that talks to no other.
+// One device on a broker or a router, for a command that talks to no other.
 import type { JSONRPCMessage, Transport } from "@modelcontextprotocol/client";
 import { UserError } from "../errors";
 import { printable } from "../shell";
-import { MqttBroker } from "./mqtt-broker";
+import { openBroker } from "./open-broker";
 import type { UrlTarget } from "./target";
 import { withToken } from "./token-in-meta";
 
 const MAX_MESSAGE_BYTES = 16 << 20;
 
-/** For mqtt://BROKER/PREFIX/NAME. Closing it leaves the broker. */
-export async function mqttTransportFor({ url, token, login }: UrlTarget): Promise<Transport> {
+/** For mqtt://BROKER/PREFIX/NAME, or the same with zenoh://. Closing it leaves the broker. */
+export async function brokerTransportFor({ url, token, login }: UrlTarget): Promise<Transport> {
   const levels = url.pathname.split("/").filter((level) => level !== "");
   const server = decodeURIComponent(levels.pop() ?? "");
-  if (server === "") throw new UserError(`end the URL with the device's name, as in mqtt://${url.host}/mcp/greenhouse`);
+  if (server === "") throw new UserError(`end the URL with the device's name, as in ${url.protocol}//${url.host}/mcp/greenhouse`);
   const present = new Set<string>();
   let trouble: string | undefined;
-  const broker = new MqttBroker(new URL(`/${levels.join("/")}`, url), {
+  const broker = await openBroker(new URL(`/${levels.join("/")}`, url), {
     ...login,
     maxMessageBytes: MAX_MESSAGE_BYTES,
     onOnline: (name) => present.add(name),
@@ -25,7 +25,7 @@ export async function mqttTransportFor({ url, token, login }: UrlTarget): Promis
   await broker.surveyed;
   if (!present.has(server)) {
     await broker.close();
-    if (trouble) throw new UserError(`cannot use the broker at ${url.host}: ${printable(trouble)}`);
+    if (trouble) throw new UserError(`cannot use the ${url.protocol === "zenoh:" ? "router" : "broker"} at ${url.host}: ${printable(trouble)}`);
     const others = present.size ? `These are: ${printable([...present].slice(0, 20).join(", "))}` : "None is.";
     throw new UserError(`no device "${server}" is online under "${broker.prefix}" at ${url.host}. ${others}`);
   }
