@@ -11,7 +11,7 @@ describe("features over zenoh on node", () => featureSuite(overZenoh, "node"));
 
 describe("access over zenoh on xs", () => {
   accessSuite(overZenoh, "xs");
-  sharedLineSuite(overZenoh);
+  sharedLineSuite(overZenoh, 1);
   stackSuite(overZenoh);
   mixedSuite(overZenoh, "everything", 64, 51.5);
 });

@@ -1,3 +1,4 @@
+import { receive } from "../../src/dispatch";
 import { randomBytes } from "../../src/engine";
 import { describe } from "../../src/errors";
 import type { Server } from "../../src/server";
@@ -5,6 +6,8 @@ import type { Outbound } from "../outbound";
 import { StreamChannel } from "../stream-channel";
 import type { Outlet } from "./outlet";
 import type { Reader } from "./reader";
+import type { Repeat } from "./repeat";
+import type { ReplyFrame } from "./reply-frame";
 import { Session, type SessionOwner } from "./session";
 import type { ZenohTransport } from "./transport";
 import { REQUEST } from "./wire";
@@ -20,11 +23,15 @@ export class Connection extends StreamChannel implements Outbound, SessionOwner 
   declare heard: boolean;
   /** Those whose messages wait for the socket, in turn. */
   declare waiting: Outlet[] | undefined;
+  /** Set only while it is quiet. Each beat clears it, so that `heard` need not be set for every query. */
+  declare repeat: Repeat | undefined;
+  declare replyFrame: ReplyFrame;
   declare private heldBytes: number;
   declare private greeted: boolean;
 
   constructor(server: Server, transport: ZenohTransport, leaseMs: number) {
     super(server, transport);
+    this.repeat = undefined;
     this.zenoh = new Session(this, server.limits.readBytes, leaseMs);
     this.heard = this.greeted = false;
     this.waiting = undefined;
@@ -44,14 +51,32 @@ export class Connection extends StreamChannel implements Outbound, SessionOwner 
     return this.unsent === undefined;
   }
 
+  /** Whether the message in hand is the last that has arrived, and nothing waits to be written. */
+  get quiet(): boolean {
+    return this.readable === 0 && this.zenoh.heldBytes === 0 && this.clear && this.waiting === undefined && !this.gone;
+  }
+
   onReadable(count: number): void {
-    this.readable = count;
+    const repeat = this.repeat;
+    if (repeat === undefined || count > repeat.mostBytes) this.readable = count;
+    else {
+      const buffer = this.stream.read(count) as ArrayBuffer;
+      if (repeat.takes(buffer, count)) {
+        receive(repeat, buffer, repeat.start, count);
+        if (!repeat.open) return;
+        this.repeat = undefined;
+        return this.transport.keep(repeat);
+      }
+      this.zenoh.take(new Uint8Array(buffer));
+    }
+    this.repeat = undefined;
     this.heard = true;
     return this.advance();
   }
 
   onWritable(count: number): void {
     this.writable = count;
+    if (this.repeat !== undefined) return;
     if (this.unsent === undefined && this.greeted && this.waiting === undefined) return;
     if (!this.greeted) this.zenoh.greet(new Uint8Array(randomBytes(16)));
     this.greeted = true;
@@ -99,9 +124,13 @@ export class Connection extends StreamChannel implements Outbound, SessionOwner 
   }
 
   abort(): void {
-    this.waiting = undefined;
+    this.waiting = this.repeat = undefined;
     this.account(0);
     this.shut();
+  }
+
+  protected override onBlocked(): void {
+    this.repeat = undefined;
   }
 
   private account(bytes: number): void {

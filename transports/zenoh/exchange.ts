@@ -1,7 +1,7 @@
 import Time from "time";
-import { decodeAscii, encodeOutput, encodeText } from "../../src/engine";
+import { decodeAscii, encodeText } from "../../src/engine";
 import { INTERNAL_ERROR, invalidRequest, RpcError } from "../../src/errors";
-import { RawJson } from "../../src/json/writer";
+import { RawJson, type JsonWriter } from "../../src/json/writer";
 import { Request } from "../../src/request";
 import type { Server } from "../../src/server";
 import { asSession } from "../../src/session";
@@ -12,29 +12,23 @@ import { isChunk } from "./address";
 import type { Connection } from "./connection";
 import { Outlet } from "./outlet";
 import type { Range, Reader } from "./reader";
-import { FRAME_BYTES } from "./session";
 import type { ZenohTransport } from "./transport";
-import { EVERY_REPLY, FRAME, MONOTONIC } from "./wire";
-import { afterReplyKey, beforeReplyKey, endOfReplies, publication } from "./writer";
+import { EVERY_REPLY, MONOTONIC } from "./wire";
+import { endOfReplies, publication, reply } from "./writer";
 
 /** Zenoh's own default. */
 const DEFAULT_TIMEOUT_MS = 10_000;
 /** A router does not say when a querier has gone, so a listen ends after this long and a live client listens again. */
 const MOST_LISTEN_MS = 300_000;
 const MAX_PARAMETER_BYTES = 256;
-/** Room for a frame's start and a reply's head with the longest key, and for the end of replies. */
-const BEFORE_BYTES = 160;
-const AFTER_BYTES = 12;
-const BEFORE = " ".repeat(BEFORE_BYTES);
-const AFTER = " ".repeat(AFTER_BYTES);
 
 /** One query, and its replies. */
 export class Exchange extends Outlet {
-  declare readonly id: number;
+  declare id: number;
   /** Cleared when the last reply has gone. */
   declare open: boolean;
   /** When the querier stops waiting. It is set if the exchange outlasts the handling of its query. */
-  declare due: number;
+  declare due: number | undefined;
   declare private readonly timeoutMs: number;
   declare private readonly connection: Connection;
   /** The session that the query names. `initialize` changes `session`. */
@@ -46,10 +40,10 @@ export class Exchange extends Outlet {
   constructor(server: Server, transport: ZenohTransport, connection: Connection, query: Reader) {
     super(server, transport);
     const consolidation = query.consolidation;
+    this.open = true;
+    this.due = this.sentSession = this.caller = undefined;
     this.id = query.id;
     this.connection = connection;
-    this.open = true;
-    this.caller = this.sentSession = this.draft = undefined;
     this.timeoutMs = query.timeoutMs ?? DEFAULT_TIMEOUT_MS;
     if (consolidation === EVERY_REPLY || consolidation === MONOTONIC) return;
     this.replyOnly = true;
@@ -84,7 +78,7 @@ export class Exchange extends Outlet {
   override onListen(): void {
     // It ends before the query does, so that its end is heard.
     this.listenMs = Math.min(this.timeoutMs * 0.9, MOST_LISTEN_MS);
-    if (this.client !== undefined) this.eventKey = this.transport.eventKey(`${this.client}/${this.id}`);
+    if (this.client !== undefined) this.eventKey = this.transport.keyOf(`events/${this.client}/${this.id}`);
   }
 
   /** It has outlasted the handling of its query. */
@@ -100,10 +94,21 @@ export class Exchange extends Outlet {
     this.hangUp();
   }
 
+  override post(text: string, status: number, rest?: JsonWriter, topic?: unknown): void {
+    if (rest === undefined && status !== EVENT && !this.blocked && this.session === this.sentSession && this.open) {
+      const connection = this.connection;
+      if (connection.replyFrame.send(connection.zenoh, this.id, text)) {
+        this.open = false;
+        return this.due === undefined ? undefined : this.transport.release(this);
+      }
+    }
+    this.connection.repeat = undefined;
+    return super.post(text, status, rest, topic);
+  }
+
   take(text: string, more: boolean, status: number): boolean {
     if (!this.open) return true;
     const isLast = !more && status !== EVENT;
-    if (isLast && this.draft === undefined && this.session === this.sentSession && this.replyAtOnce(text)) return true;
     this.isEvent = status === EVENT;
     if (text !== "" || this.draft !== undefined) this.sendPiece(text, more);
     if (isLast) this.finish();
@@ -114,8 +119,7 @@ export class Exchange extends Outlet {
     const { session, eventKey } = this;
     if (this.isEvent && eventKey) return this.connection.zenoh.send(publication(eventKey, size, marker), pieces, size);
     const begun = session === this.sentSession ? undefined : new Uint8Array(encodeText(session!));
-    const { key } = this.transport;
-    const head = [...beforeReplyKey(this.id, key), ...key, ...afterReplyKey(size, marker, begun)];
+    const head = reply(this.id, this.transport.keyOf("req"), size, marker, begun);
     return this.connection.zenoh.send(head, pieces, size);
   }
 
@@ -128,29 +132,6 @@ export class Exchange extends Outlet {
     this.draft = undefined;
     if (more) this.skipMessage();
     this.refuse(new RpcError(INTERNAL_ERROR, reason), id && new RawJson(id));
-  }
-
-  /** The usual case: the reply and the end of replies in one frame, written round the text where it was encoded. */
-  private replyAtOnce(text: string): boolean {
-    if (text === "") return false;
-    const zenoh = this.connection.zenoh;
-    const end = endOfReplies(this.id);
-    const key = this.transport.key;
-    const bytes = new Uint8Array(encodeOutput(BEFORE + text + AFTER));
-    const textEnd = bytes.length - AFTER_BYTES;
-    const before = beforeReplyKey(this.id, key);
-    const after = afterReplyKey(textEnd - BEFORE_BYTES);
-    let start = BEFORE_BYTES;
-    bytes.set(after, (start -= after.length));
-    bytes.set(key, (start -= key.length));
-    bytes.set(before, (start -= before.length));
-    bytes.set(end, textEnd);
-    const length = textEnd + end.length - (start -= FRAME_BYTES);
-    if (length > zenoh.batchBytes) return false;
-    this.open = false;
-    if (this.due !== undefined) this.transport.release(this);
-    zenoh.sendFrame(bytes.subarray(start, start + length), length, FRAME);
-    return true;
   }
 
   private finish(): void {

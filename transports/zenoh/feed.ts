@@ -9,7 +9,7 @@ export class Feed extends Outlet {
 
   constructor(server: Server, transport: ZenohTransport, client: string, session: string, caller: string) {
     super(server, transport);
-    this.key = transport.eventKey(client);
+    this.key = transport.keyOf(`events/${client}`);
     this.client = client;
     this.session = session;
     this.caller = caller;

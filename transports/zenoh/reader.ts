@@ -57,6 +57,10 @@ export class Reader {
   declare payloadEnd: number;
   declare parameters: Range | undefined;
   declare attachment: Range | undefined;
+  /** Of a query: its first byte, where its key starts, and where the size of its payload does. */
+  declare header: number;
+  declare keyAt: number;
+  declare cargoAt: number;
   declare consolidation: number;
   declare timeoutMs: number | undefined;
   /** Set if it has a mandatory extension that is not known here, and so must not be acted on. */
@@ -97,6 +101,7 @@ export class Reader {
       header = this.bytes[this.at++];
       const type = header & ~EXTENDED;
       if (type >= (BYTES | NUMBER)) throw notZenoh();
+      if (type === CARGO) this.cargoAt = this.at;
       const value = type >= NUMBER ? this.number() : 0;
       if (type === TIMEOUT) this.timeoutMs = value;
       else if (type >= BYTES) {
@@ -136,7 +141,9 @@ export class Reader {
   }
 
   private request(header: number): void {
+    this.header = header;
     this.id = this.number();
+    this.keyAt = this.at;
     // The router has matched its key already.
     this.number();
     if (header & FLAG_5) this.range();

@@ -37,6 +37,7 @@ const CLIENT = 2;
 const RESOLUTIONS = 0x08;
 const SEQUENCE_BITS = 0x7f;
 const RELIABLE = FLAG_5;
+export const RELIABLE_FRAME = FRAME | RELIABLE;
 const MORE = FLAG_6;
 /** A batch's length, a frame's header and its sequence number. */
 export const FRAME_BYTES = 4;

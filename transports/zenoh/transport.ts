@@ -14,6 +14,8 @@ import { Exchange, type Parameters } from "./exchange";
 import { Feed } from "./feed";
 import type { Outlet } from "./outlet";
 import type { Reader } from "./reader";
+import { Repeat } from "./repeat";
+import { ReplyFrame } from "./reply-frame";
 import { BEATS_IN_LEASE } from "./session";
 import { KEY, QUERYABLE, TOKEN } from "./wire";
 import { declaration } from "./writer";
@@ -40,8 +42,6 @@ const FEED_BYTES = 1024;
 /** Keeps a session with the router, and hands its queries to the core. */
 export class ZenohTransport extends OutboundTransport<Connection> {
   declare readonly options: ZenohOptions;
-  /** PREFIX/SERVER/req. */
-  declare key: Uint8Array;
   declare lastParameters: Parameters | undefined;
   /** Those that outlast the handling of their query. */
   declare private exchanges: Exchange[] | undefined;
@@ -71,9 +71,10 @@ export class ZenohTransport extends OutboundTransport<Connection> {
   }
 
   override poll(now: number): number {
+    if (this.connection) this.connection.repeat = undefined;
     let next = super.poll(now);
     for (const exchange of [...(this.exchanges ?? [])]) {
-      const left = elapsed(now, exchange.due);
+      const left = elapsed(now, exchange.due!);
       if (left > 0) next = Math.min(next, left);
       else exchange.expire();
     }
@@ -85,15 +86,17 @@ export class ZenohTransport extends OutboundTransport<Connection> {
   }
 
   onOpen(): void {
-    const { zenoh } = this.connection!;
-    const key = `${this.root}/req`;
-    zenoh.send(declaration(KEY, REQUEST_KEY, 0, (this.key = bytesOf(key))));
+    const connection = this.connection!;
+    const { zenoh } = connection;
+    const key = this.keyOf("req");
+    connection.replyFrame = new ReplyFrame(key);
+    zenoh.send(declaration(KEY, REQUEST_KEY, 0, key));
     // It is not declared complete, or a session from before a reboot could get all the queries until its lease ends.
     zenoh.send(declaration(QUERYABLE, 1, REQUEST_KEY));
-    zenoh.send(declaration(TOKEN, 2, 0, bytesOf(`${this.root}/alive/${randomHex(8)}`)));
+    zenoh.send(declaration(TOKEN, 2, 0, this.keyOf(`alive/${randomHex(8)}`)));
     this.silentMs = 0;
     this.enter("online", this.leaseMs / BEATS_IN_LEASE);
-    this.options.onOnline?.(key);
+    this.options.onOnline?.(`${this.root}/req`);
   }
 
   serve(connection: Connection, query: Reader): void {
@@ -102,11 +105,20 @@ export class ZenohTransport extends OutboundTransport<Connection> {
     const start = query.payloadStart;
     const end = query.payloadEnd;
     const isPlain = query.parameters === undefined && !query.unknown && end <= query.end && start < end;
-    if ((isPlain && end - start <= server.limits.maxBodyBytes) || this.vet(exchange, query))
-      receive(exchange, query.bytes.buffer as ArrayBuffer, start, end);
+    const { lastParameters } = this;
+    if (!(isPlain && end - start <= server.limits.maxBodyBytes) && !this.vet(exchange, query))
+      return this.keep(exchange);
+    receive(exchange, query.bytes.buffer as ArrayBuffer, start, end);
+    if (exchange.open) return this.keep(exchange);
+    const isFamiliar = isPlain || (lastParameters === this.lastParameters && lastParameters?.session === undefined);
+    if (isFamiliar && connection.quiet) connection.repeat = Repeat.of(connection, exchange, query);
+  }
+
+  /** For an exchange whose query has been handled. */
+  keep(exchange: Exchange): void {
     if (!exchange.open) return;
     (this.exchanges ??= []).push(exchange);
-    server.hold(EXCHANGE_BYTES);
+    this.server.hold(EXCHANGE_BYTES);
     exchange.linger();
   }
 
@@ -118,8 +130,8 @@ export class ZenohTransport extends OutboundTransport<Connection> {
     this.server.hold(-EXCHANGE_BYTES);
   }
 
-  eventKey(suffix: string): Uint8Array {
-    return bytesOf(`${this.root}/events/${suffix}`);
+  keyOf(suffix: string): Uint8Array {
+    return new Uint8Array(encodeText(`${this.root}/${suffix}`));
   }
 
   /** Has an older client's notifications published. Any of its queries does this, so they go on after a reboot. */
@@ -197,8 +209,4 @@ export class ZenohTransport extends OutboundTransport<Connection> {
     feed.hangUp();
     this.server.hold(-FEED_BYTES);
   }
-}
-
-function bytesOf(text: string): Uint8Array {
-  return new Uint8Array(encodeText(text));
 }

@@ -64,16 +64,12 @@ export function query(id: number, key: Uint8Array, parameters: Uint8Array, timeo
   return head;
 }
 
-/** A reply's head up to its key. A router passes that on as it is, so a declared key cannot stand for it. */
-export function beforeReplyKey(id: number, key: Uint8Array): number[] {
+/** With a `marker` it is a part of a message. A router passes the key on as it is, so it has to be written whole. */
+export function reply(id: number, key: Uint8Array, size: number, marker?: number, attachment?: Uint8Array): number[] {
   const head = withNumber([RESPONSE | NAMED | OWN_SCOPE | EXTENDED], id);
   head.push(0);
-  return withNumber(head, key.length);
-}
-
-/** With a `marker` the reply is a part of a message. */
-export function afterReplyKey(size: number, marker?: number, attachment?: Uint8Array): number[] {
-  return withPut([QOS, LOSSLESS, REPLY], size, marker, attachment);
+  withBytes(head, key).push(QOS, LOSSLESS, REPLY);
+  return withPut(head, size, marker, attachment);
 }
 
 export function publication(key: Uint8Array, size: number, marker?: number): number[] {
