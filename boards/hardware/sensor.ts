@@ -112,7 +112,7 @@ function disconnect(state: State): void {
 }
 
 /** Drivers reuse the object that they return. JSON has no NaN, which is what some give for a failed reading. */
-function copyOf(value: unknown): unknown {
+export function copyOf(value: unknown): unknown {
   if (typeof value === "number") return Number.isFinite(value) ? value : null;
   if (typeof value !== "object" || value === null) return value;
   if (Array.isArray(value) || ArrayBuffer.isView(value)) return Array.from(value as unknown[], copyOf);

@@ -39,6 +39,13 @@ void xs_plugin_code_close(txMachine* the) {
   fxSetHostData(the, mxThis, NULL);
 }
 
+/** XS aborts on a rejection that nobody handled only some time after it has collected the promise. This does it now. */
+void xs_plugin_notice_rejections(txMachine* the) {
+  if (!mxUnhandledPromises.value.reference->next) return;
+  fxCollectGarbage(the);
+  fxCheckUnhandledRejections(the, 0);
+}
+
 /**
  * What the names of a symbol table that XS does not have yet would take of a chip's heap: a slot and a chunk each, and a
  * place in the key table. The table is a count and that many texts, of which the first stands for no name.

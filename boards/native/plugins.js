@@ -42,6 +42,7 @@ export function liveBytes() {
 }
 
 export function noteActive(id) {
+  native("xs_plugin_notice_rejections").call(this);
   return native("xs_plugin_note_active").call(this, id);
 }
 

@@ -2,7 +2,7 @@
 import type { Context } from "../../src/context";
 import { log, type LogLevel } from "../../src/features/logging/index";
 import type { Limits } from "../../src/limits";
-import type { Request } from "../../src/request";
+import { handled, type Request } from "../../src/request";
 import type { RunningServer } from "../../src/serve";
 import type { Guest } from "./guest";
 
@@ -76,11 +76,21 @@ export class GuestContext implements Context {
   }
 
   onCancel(listener: () => void): void {
-    return this.#request.onCancel(listener);
+    const guest = this.#guest;
+    return this.#request.onCancel(() => guest.callBack(listener));
   }
 
   sleep(ms: number): Promise<void> {
-    return this.#request.sleep(ms);
+    const guest = this.#guest;
+    const slept = new Promise<void>((resolve, reject) => {
+      // A version that has stopped is not woken, or a loop that kept its context would keep it running for good.
+      const wake = (how: () => void): void => void (guest.isRunning && guest.callBack(how));
+      this.#request.sleep(ms).then(
+        () => wake(resolve),
+        (thrown) => wake(() => (handled(slept), reject(thrown))),
+      );
+    });
+    return slept;
   }
 
   /** What a plugin's `log` from "mcp-xs/logging" calls. */

@@ -10,10 +10,12 @@ export interface Grantee {
   readonly server: Server;
   /** Throws once it has stopped, since it may have kept what it was given. */
   requireRunning(): void;
-  /** Calls a function of the plugin's, and logs what that throws or rejects with. */
+  /** Calls a function of the plugin's, or one that wakes its code. It logs what that throws or rejects with. */
   callBack(callback: () => unknown): void;
-  /** `release` runs when it stops. It is told whether another version of the plugin lives on. */
-  onStop(release: (succeeded: boolean) => void): void;
+  /** `release` runs when this version stops. */
+  onStop(release: () => void): void;
+  /** `release` runs when no version of the plugin is left, once for each `subject`. It must hold nothing of this one. */
+  onRemoved(subject: object, release: () => void): void;
   print(text: string): void;
 }
 

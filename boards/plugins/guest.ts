@@ -16,6 +16,12 @@ import type { Grant, Grantee } from "./grants";
 /** A plugin's schemas may use any keyword. */
 const KEYWORDS = deepFreeze({ ...table });
 
+/** A board has no parser and no Atomics, and would abort on a call of these. `trace` would pass the log's grant. */
+const WITHHELD = Object.freeze({
+  ...{ eval: undefined, Function: undefined, Compartment: undefined, ModuleSource: undefined },
+  ...{ Atomics: undefined, trace: undefined },
+});
+
 const START_MS = 5000;
 const MAX_LINE_CHARS = 200;
 
@@ -23,8 +29,11 @@ const MAX_LINE_CHARS = 200;
 export interface BundleGlobal extends PluginGlobal {
   readonly keywords: typeof KEYWORDS;
   readonly RpcError: typeof RpcError;
-  /** Called first, so that the grants are known when the plugin's own code runs. */
-  identify(name: string): void;
+  /**
+   * Called first, so that the grants are known when the plugin's own code runs. It throws if there is no room for what
+   * its definitions and entries will take.
+   */
+  identify(name: string, entryBytes: number): void;
   define(plugin: PluginDefinition, schemas: Schemas): void;
 }
 
@@ -59,7 +68,9 @@ export class Guest implements Grantee {
   declare private readonly host: Host;
   declare private hooks: Pick<PluginDefinition, "start" | "stop">;
   /** Undefined once it has stopped. */
-  declare private releases: ((succeeded: boolean) => void)[] | undefined;
+  declare private releases: (() => void)[] | undefined;
+  /** What runs when no version of the plugin is left, by what it concerns. */
+  declare private lastReleases: Map<object, () => void> | undefined;
   declare private opened: Map<string, unknown> | undefined;
   declare private started: boolean;
 
@@ -76,18 +87,22 @@ export class Guest implements Grantee {
   }
 
   /** Runs the plugin's module, and makes its entries. */
-  load(code: PluginCode): void {
+  load(code: PluginCode, requireRoom: (moreBytes: number) => void): void {
     const given: [PluginDefinition, Schemas][] = [];
     const mcpXs: BundleGlobal = {
       keywords: KEYWORDS,
       RpcError,
-      identify: (name) => void (this.name ??= this.source.name ?? `${name}`),
+      identify: (name, entryBytes) => {
+        if (this.name !== undefined) return;
+        this.name = this.source.name ?? `${name}`;
+        requireRoom(entryBytes);
+      },
       granted: (name) => this.granted(`${name}`),
       define: (...parts) => void given.push(parts),
     };
     this.host.onActive(this);
-    // A board has no parser, and would abort on a call of the last three. The compartment's own clock stands still.
-    code.run({ mcpXs, Date, Math, trace: undefined, eval: undefined, Function: undefined, Compartment: undefined });
+    // The compartment's own clock stands still.
+    code.run({ mcpXs, Date, Math, ...WITHHELD });
     // Taken out, since the compartment keeps the list.
     const [plugin, schemas] = given.pop() ?? [];
     if (plugin === undefined) throw new Error("it defines no plugin");
@@ -118,21 +133,27 @@ export class Guest implements Grantee {
     });
   }
 
-  stop(succeeded: boolean): void {
+  /** `heir` is another version of the plugin, which lives on. */
+  stop(heir: Guest | undefined): void {
     if (this.started && this.hooks.stop) this.callBack(this.hooks.stop);
     const releases = this.releases ?? [];
     this.releases = this.opened = undefined;
-    for (const release of releases) release(succeeded);
+    for (const release of releases) release();
+    this.lastReleases?.forEach((release, subject) => (heir ? heir.onRemoved(subject, release) : release()));
   }
 
   resourceUpdated(uri: string): void {
     if (findResource(new DeclaredCatalog(this.entries), uri) === undefined)
       throw new Error(`${quote(uri)} is none of this plugin's resources`);
-    if (this.releases) this.server.resourceUpdated(uri);
+    if (this.isRunning) this.server.resourceUpdated(uri);
+  }
+
+  get isRunning(): boolean {
+    return this.releases !== undefined;
   }
 
   requireRunning(): void {
-    if (this.releases === undefined) throw new Error("the plugin has stopped");
+    if (!this.isRunning) throw new Error("the plugin has stopped");
   }
 
   callBack(callback: () => unknown): void {
@@ -146,8 +167,12 @@ export class Guest implements Grantee {
     }
   }
 
-  onStop(release: (succeeded: boolean) => void): void {
+  onStop(release: () => void): void {
     this.releases!.push(release);
+  }
+
+  onRemoved(subject: object, release: () => void): void {
+    (this.lastReleases ??= new Map()).set(subject, release);
   }
 
   print(text: string): void {

@@ -121,15 +121,13 @@ export class PluginHost implements Service, Host {
     if (this.active === undefined) return next;
     const left = this.hasCalls(this.active) || this.last ? ACTIVE_MS : ACTIVE_MS - elapsed(this.activeAt, now);
     if (left > 0) return Math.min(next, left);
-    // A rejection that nobody handled aborts a board at its next collection, which has to come before the note goes.
-    liveBytes();
     this.forgetActive();
     return next;
   }
 
   close(): void {
     this.closed = true;
-    for (const guest of [...this.retiring.splice(0), ...this.serving.splice(0)]) guest.stop(false);
+    for (const guest of [...this.retiring.splice(0), ...this.serving.splice(0)]) guest.stop(undefined);
     this.forgetActive();
   }
 
@@ -168,7 +166,7 @@ export class PluginHost implements Service, Host {
       const nameBytes = code.newNameBytes();
       this.takeNames(nameBytes);
       before = liveBytes() + nameBytes;
-      guest.load(code);
+      guest.load(code, this.roomSince(before));
     } finally {
       code.close();
     }
@@ -179,6 +177,14 @@ export class PluginHost implements Service, Host {
     guest.bytes = Math.max(0, liveBytes() - before);
     if (guest.bytes > this.freeBytes) throw noRoom(`it takes ${guest.bytes}`, this.freeBytes);
     return starting;
+  }
+
+  /** What throws unless a plugin that began to load with this many bytes live has room for so many more. */
+  private roomSince(before: number): (moreBytes: number) => void {
+    return (moreBytes) => {
+      const needed = liveBytes() - before + moreBytes - LOADING_BYTES;
+      if (needed > this.freeBytes) throw noRoom(`loading it needs about ${needed}`, this.freeBytes);
+    };
   }
 
   private takeNames(bytes: number): void {
@@ -224,12 +230,10 @@ export class PluginHost implements Service, Host {
   }
 
   private stop(guest: Guest): void {
-    guest.stop([...this.serving, ...this.retiring].some(({ name }) => name === guest.name));
+    guest.stop([...this.serving, ...this.retiring].find(({ name }) => name === guest.name));
     // Neither may keep it.
     this.server.expectNames(this.server.app.likelyNames);
-    if (this.active !== guest) return;
-    liveBytes();
-    this.forgetActive();
+    if (this.active === guest) this.forgetActive();
   }
 
   private forgetActive(): void {

@@ -1,5 +1,5 @@
 import { decodeText, parseNames } from "../../src/engine";
-import { outOfRoom } from "../../src/errors";
+import { describe, outOfRoom } from "../../src/errors";
 import type { HttpGet } from "../../src/features/plugin";
 import { countValues } from "../../src/json/guard";
 import { VALUE_BYTES } from "../../src/limits";
@@ -54,12 +54,15 @@ function open(grantee: Grantee, { origin, maxBytes, timeoutMs }: Settings): Http
         download = undefined;
         server.ownSockets!--;
         server.hold(-bytes);
-        try {
-          if (error) throw error;
-          resolve(convert(body, end));
-        } catch (thrown) {
-          reject(thrown);
-        }
+        grantee.callBack(() => {
+          try {
+            if (error) throw error;
+            resolve(convert(body, end));
+          } catch (thrown) {
+            // An RpcError would reach the plugin's client as a fault of that client's own request.
+            reject(error ?? new Error(`The answer of ${origin.host} cannot be read: ${describe(thrown)}`));
+          }
+        });
       });
       server.ownSockets = (server.ownSockets ?? 0) + 1;
       server.hold(bytes);

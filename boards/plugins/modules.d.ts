@@ -14,7 +14,10 @@ declare module "mcp-xs/plugin-native" {
   export function codeFormat(): string;
   /** Collects garbage, and gives the bytes that are live in the XS heap. */
   export function liveBytes(): number;
-  /** Notes which plugin is active, or with 0 that none is. The note outlasts a crash, and not a loss of power. */
+  /**
+   * Notes which plugin is active, or with 0 that none is. The note outlasts a crash, and not a loss of power. A
+   * rejection that nobody has handled aborts the machine first, under the note before.
+   */
   export function noteActive(id: number): void;
   /** What was noted when the machine crashed, or 0 if that is not why it started. */
   export function activeAtCrash(): number;

@@ -5,6 +5,7 @@ import { readValue } from "../../src/schema/index";
 import type { Tool } from "../../src/tool";
 import { secure, type Output } from "../hardware/output";
 import { isPart, warnOfPins } from "../hardware/part";
+import { copyOf } from "../hardware/sensor";
 import type { Input } from "../hardware/watcher";
 import type { Grant, Grantee } from "./grants";
 
@@ -33,13 +34,18 @@ function openInput(grantee: Grantee, input: Input): InputPin<object> {
   return {
     read() {
       grantee.requireRunning();
-      return input.sample();
+      // A sensor keeps its last reading.
+      return copyOf(input.sample()) as object;
     },
   };
 }
 
+function securing(output: Output): () => void {
+  return () => secure(output);
+}
+
 function openOutput(grantee: Grantee, { input, run, extension }: Tool): OutputPin {
-  grantee.onStop((succeeded) => succeeded || secure(extension as Output));
+  grantee.onRemoved(extension!, securing(extension as Output));
   return {
     write(level) {
       grantee.requireRunning();

@@ -19,6 +19,6 @@ export function missingNatives(folder: string): string[] {
   const includedBy = (file: string): string[] =>
     found(read(file), /^#include "(.*\.[ch])"/gm).map((name) => join(dirname(file), name));
   const sources = [...compiled, ...compiled.flatMap(includedBy).filter(existsSync), ...host];
-  const defined = new Set(sources.flatMap((file) => (/\.c(pp)?$/.test(file) ? found(read(file), DEFINITION) : [])));
+  const defined = new Set(sources.flatMap((file) => (/\.(c|cpp|h)$/.test(file) ? found(read(file), DEFINITION) : [])));
   return found(read(folder, "mc.xs.h"), /^extern void (\w+)\(/gm).filter((name) => !defined.has(name));
 }

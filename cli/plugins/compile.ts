@@ -12,15 +12,16 @@ export interface Compiled {
   name: string;
   version: string;
   script: string;
-  /** The files that it was made of, by absolute path. */
-  inputs: string[];
 }
+
+/** Told the absolute path of each file before it is read, and of each relative import, which may be missing. */
+export type OnInput = (path: string) => void;
 
 const literal = JSON.stringify;
 const API = ["mcp-xs", "mcp-xs/logging"];
 
 /** `modules` are texts by specifier. */
-function guestModules(modules: Record<string, string>): Plugin {
+function guestModules(modules: Record<string, string>, onInput?: OnInput): Plugin {
   return {
     name: "guest",
     setup(builder) {
@@ -31,12 +32,14 @@ function guestModules(modules: Record<string, string>): Plugin {
         return { errors: [{ text: `A plugin cannot import "${path}". ${remedy}` }] };
       });
       builder.onLoad({ filter: /./, namespace: "guest" }, ({ path }) => ({ contents: modules[path] }));
+      builder.onResolve({ filter: /^\./ }, ({ path, resolveDir }) => void onInput?.(resolve(resolveDir, path)));
+      builder.onLoad({ filter: /./, namespace: "file" }, ({ path }) => void onInput?.(path));
     },
   };
 }
 
-async function scriptOf(file: string, found: Examined | undefined): Promise<Omit<Compiled, "name" | "version">> {
-  const { name = "", statements = "", schemas = "[]", names = [] } = found ?? {};
+async function scriptOf(file: string, found: Examined | undefined, onInput?: OnInput): Promise<string> {
+  const { name = "", statements = "", schemas = "[]", names = [], entryBytes = 0 } = found ?? {};
   // As members of a literal, the names are in the code's symbol table, where the device counts them.
   const members = names.map((one) => `${one === "__proto__" ? "_" : literal(one)}: 0`);
   const entry = `
@@ -45,13 +48,13 @@ async function scriptOf(file: string, found: Examined | undefined): Promise<Omit
     function schemas(table, parts) { ${statements} return ${schemas}; }
     mcpXs.define(plugin, schemas(mcpXs.keywords, []), { ${members.join(", ")} });`;
   try {
-    const { outputFiles, metafile } = await build({
+    const { outputFiles } = await build({
       stdin: { contents: entry, resolveDir: packagePath() },
-      plugins: [guestModules({ "guest:identify": `mcpXs.identify(${literal(name)});` })],
-      ...{ bundle: true, write: false, metafile: true, format: "iife", minify: true, legalComments: "none" },
+      plugins: [guestModules({ "guest:identify": `mcpXs.identify(${literal(name)}, ${entryBytes});` }, onInput)],
+      ...{ bundle: true, write: false, format: "iife", minify: true, legalComments: "none" },
       ...{ target: "es2022", charset: "utf8", platform: "neutral", mainFields: ["module", "main"], logLevel: "silent" },
     });
-    return { script: outputFiles![0].text, inputs: Object.keys(metafile!.inputs).map((path) => resolve(path)) };
+    return outputFiles![0].text;
   } catch (error) {
     const { errors } = error as Partial<BuildFailure>;
     if (!errors) throw error;
@@ -74,10 +77,10 @@ async function examine(file: string): Promise<Examined> {
 }
 
 /** Throws a UserError that says what is wrong with the plugin in `file`, an absolute path. */
-export async function compilePlugin(file: string): Promise<Compiled> {
+export async function compilePlugin(file: string, onInput?: OnInput): Promise<Compiled> {
   if (!statSync(file, { throwIfNoEntry: false })?.isFile()) throw new UserError("there is no such file");
   // First, so that nothing runs on this machine of a plugin that imports what it may not.
-  await scriptOf(file, undefined);
+  await scriptOf(file, undefined, onInput);
   const found = await examine(file);
-  return { name: found.name, version: found.version, ...(await scriptOf(file, found)) };
+  return { name: found.name, version: found.version, script: await scriptOf(file, found) };
 }

@@ -12,11 +12,27 @@ export interface Examined {
   schemas: string;
   /** The names that serving it makes into properties, though its code may not have them. */
   names: string[];
+  /** About the most that its definitions and entries take of the heap while it loads. */
+  entryBytes: number;
 }
 
 export type Findings = Examined | { mistake: string };
 
 const SECTIONS = { tools: ["tools"], resources: ["resources", "resourceTemplates"], prompts: ["prompts"] };
+
+/** An entry and its definition, beyond their texts and values. */
+const ENTRY_BYTES = 640;
+const MEMBER_BYTES = 24;
+
+/** A few lines of code can make many tools, so the size of the code does not tell. */
+function entryBytesOf(entries: readonly Entry[], statements: string): number {
+  const listings = entries.map(({ listing, legacyListing = "" }) => listing + legacyListing);
+  const sizes = listings.map((listing) => Buffer.byteLength(listing));
+  const members = `${listings.join("")}${statements}`.replace(/"(\\.|[^"\\])*"/g, "").replace(/[^,[{]/g, "").length;
+  // Each text is in its definition and its listing, and a listing is joined from its parts.
+  const texts = sizes.reduce((sum, size) => sum + 2 * size, 2 * Math.max(0, ...sizes));
+  return entries.length * ENTRY_BYTES + texts + members * MEMBER_BYTES + Buffer.byteLength(statements) / 4;
+}
 
 function notYet(): never {
   throw new Error("a grant cannot be used while the plugin loads. Use it in `start` or in a handler.");
@@ -52,5 +68,6 @@ function summarise(plugin: PluginDefinition | undefined): Examined {
   const names = entries.flatMap((entry: Entry & Partial<Tool> & { argumentNames?: string[] }) =>
     [entry.input?.names, entry.output?.names, entry.argumentNames].flatMap((list) => list ?? []),
   );
-  return { name, version, statements, schemas: expression, names: [...new Set(names)] };
+  const entryBytes = Math.ceil(entryBytesOf(entries, statements));
+  return { name, version, statements, schemas: expression, names: [...new Set(names)], entryBytes };
 }

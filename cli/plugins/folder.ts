@@ -1,7 +1,7 @@
 // `sim --plugins`: keeps the simulated device's plugins the same as the files of a folder.
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { readdirSync, statSync, watch, type FSWatcher } from "node:fs";
+import { existsSync, readdirSync, statSync, watch, type FSWatcher, type Stats } from "node:fs";
 import { type AddressInfo, createServer, type Socket } from "node:net";
 import { dirname, join, relative, resolve } from "node:path";
 import { createInterface } from "node:readline";
@@ -17,9 +17,8 @@ const SETTLE_MS = 40;
 
 interface Watched {
   readonly number: number;
-  /** The files that it was last made of, and their state then. */
-  inputs: string[];
-  stamp: string;
+  /** The files that its last attempt read or looked for, and the state of each just before. */
+  inputs: Map<string, string>;
   /** The plugin that it has on the device, as in a message. */
   live?: string;
   /** Set if its last attempt failed. Another file's change may mend that, by freeing a name or memory. */
@@ -30,9 +29,18 @@ function isPluginFile(name: string): boolean {
   return /^[^._#].*(?<!\.d|\.test)\.m?[jt]s$/.test(name);
 }
 
-function stampOf(files: string[]): string {
-  const stats = files.map((file) => statSync(file, { throwIfNoEntry: false }));
-  return stats.map((stat) => `${stat?.ino} ${stat?.size} ${stat?.ctimeMs}`).join();
+/** Undefined for whatever cannot be reached, such as a link that leads in a circle. */
+function statOf(path: string): Stats | undefined {
+  return existsSync(path) ? statSync(path, { throwIfNoEntry: false }) : undefined;
+}
+
+function stampOf(file: string): string {
+  const stat = statOf(file);
+  return stat?.isFile() ? `${stat.ino} ${stat.size} ${stat.ctimeMs}` : "none";
+}
+
+function hasChanged({ inputs }: Watched): boolean {
+  return inputs.size === 0 || [...inputs].some(([file, stamp]) => stampOf(file) !== stamp);
 }
 
 class Folder {
@@ -62,32 +70,35 @@ class Folder {
   }
 
   private async round(): Promise<void> {
-    const isThere = statSync(this.path, { throwIfNoEntry: false })?.isDirectory();
+    const isThere = statOf(this.path)?.isDirectory();
     const present = (isThere ? readdirSync(this.path).sort() : [])
       .filter(isPluginFile)
-      .map((name) => join(this.path, name));
+      .map((name) => join(this.path, name))
+      .filter((file) => statOf(file)?.isFile());
     this.watchFolders();
     // First, since a file that was renamed needs its plugin's name back.
     for (const [file, watched] of this.files) if (!present.includes(file)) await this.remove(file, watched);
     for (const file of present) {
-      if (!this.files.has(file)) this.files.set(file, { number: ++this.numbers, inputs: [file], stamp: "" });
+      if (!this.files.has(file)) this.files.set(file, { number: ++this.numbers, inputs: new Map() });
     }
-    const changed = [...this.files].filter(([, { inputs, stamp }]) => stampOf(inputs) !== stamp);
+    const changed = [...this.files].filter(([, watched]) => hasChanged(watched));
     const failed = [...this.files].filter((one) => one[1].failure && !changed.some(([file]) => file === one[0]));
     for (const [file, watched] of [...changed, ...failed]) await this.load(file, watched);
     this.watchFolders();
+    // A folder that is watched only now has told of no change so far.
+    if ([...this.files.values()].some(hasChanged)) this.isDue = true;
   }
 
   /** Folders, since an editor may replace a file by another. The parent shows when the folder itself is replaced. */
   private watchFolders(): void {
-    const inputs = [...this.files.values()].flatMap((watched) => watched.inputs);
+    const inputs = [...this.files.values()].flatMap((watched) => [...watched.inputs.keys()]);
     const folders = [this.path, ...inputs.map((file) => dirname(file))];
     const wanted = new Map(
-      [dirname(this.path), ...folders].map((one) => [`${stampOf([one]).split(" ")[0]} ${one}`, one]),
+      [dirname(this.path), ...folders].map((one) => [`${statOf(one)?.ino} ${statOf(one)?.birthtimeMs} ${one}`, one]),
     );
     for (const [key, watcher] of this.watchers) if (!wanted.has(key) && this.watchers.delete(key)) watcher.close();
     for (const [key, folder] of wanted) {
-      if (this.watchers.has(key) || !statSync(folder, { throwIfNoEntry: false })) continue;
+      if (this.watchers.has(key) || !statOf(folder)) continue;
       const matters = (name: string | null): boolean =>
         folders.includes(folder) || join(folder, name ?? "") === this.path;
       const watcher = watch(folder, { persistent: false }, (_, name) => void (matters(name) && this.update()));
@@ -99,13 +110,13 @@ class Folder {
   }
 
   private async load(file: string, watched: Watched): Promise<void> {
-    const stamp = stampOf(watched.inputs);
-    const isRetry = stamp === watched.stamp;
-    watched.stamp = stamp;
+    const isRetry = !hasChanged(watched);
+    const inputs = (watched.inputs = new Map([[file, stampOf(file)]]));
+    const note = (input: string): void => {
+      if (!inputs.has(input) && !input.startsWith(packagePath("cli"))) inputs.set(input, stampOf(input));
+    };
     try {
-      const { name, version, script, inputs } = await compilePlugin(file);
-      const own = inputs.filter((input) => !input.startsWith(packagePath("cli")) && !/<stdin>|guest:/.test(input));
-      if (`${own}` !== `${watched.inputs}`) watched.stamp = stampOf((watched.inputs = own));
+      const { name, version, script } = await compilePlugin(file, note);
       const refusal = await this.order(watched.number, Buffer.from(script));
       if (refusal !== null) throw new UserError(refusal);
       watched.failure = undefined;
@@ -138,7 +149,7 @@ class Folder {
 /** Waits for the device, and from then on sends it the folder's plugins. Nothing here keeps the process alive. */
 export async function watchPlugins(folder: string): Promise<LinkAddress> {
   const path = resolve(folder);
-  if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) throw new UserError(`there is no folder at ${path}`);
+  if (!statOf(path)?.isDirectory()) throw new UserError(`there is no folder at ${path}`);
   const key = randomBytes(16).toString("hex");
   const server = createServer({ noDelay: true }, async (socket) => {
     socket.unref().on("error", () => {});

@@ -8,10 +8,15 @@ declare const Compartment: new () => { globalThis: object };
 declare const mcpXsHost: {
   PluginCode: new (byteLength: number) => Omit<Native.PluginCode, "run"> & { runIn(compartment: object): void };
   Flash: Partition & { open(options: object, prototype: Partition): Partition };
-  plugins: Pick<typeof Native, "noteActive" | "activeAtCrash">;
+  plugins: Pick<typeof Native, "noteActive" | "activeAtCrash"> & { noticeRejections(): void };
 };
 
-export const { noteActive, activeAtCrash } = mcpXsHost.plugins;
+export const { activeAtCrash } = mcpXsHost.plugins;
+
+export function noteActive(id: number): void {
+  mcpXsHost.plugins.noticeRejections();
+  mcpXsHost.plugins.noteActive(id);
+}
 
 export const flash = Object.freeze({ open: (options: object) => mcpXsHost.Flash.open(options, mcpXsHost.Flash) });
 

@@ -111,6 +111,13 @@ export const features: Feature[] = [
     refusesCalls: layer === "capabilities()",
     budget: { script, ram },
   })),
+  {
+    title: "`mcp-xs/plugins`, taking pushes, with none loaded",
+    imports: 'import { plugins, timers } from "mcp-xs/plugins";',
+    members: 'extensions: [plugins({ publishers: ["f".repeat(768)], grants: { "*": { timers } } })]',
+    uses: [["tools/list", {}]],
+    budget: { script: 60_000, ram: 1_500 },
+  },
   { title: "`mcp-xs/sse`", sse: true, budget: { script: 3_500, ram: 100 } },
   {
     title: "`mcp-xs/hardware`, one digital output",

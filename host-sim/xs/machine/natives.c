@@ -46,7 +46,7 @@ Native xs_tcp_close, xs_tcp_read, xs_tcp_write, xs_tcp_get_remoteAddress, xs_tcp
   xs_udp_remove, xs_udp_close, xs_heap_free, xs_console_open, xs_console_read, xs_console_write, xs_base64_decode,
   xs_plugin_code_write, xs_plugin_code_names, xs_plugin_code_run_in, xs_plugin_code_close, xs_plugin_note_active,
   xs_plugin_active_at_crash, xs_flashstorage_open, xs_flashstorage_eraseBlock, xs_flashstorage_read,
-  xs_flashstorage_write, xs_flashstorage_status, xs_flashstorage_close;
+  xs_flashstorage_write, xs_flashstorage_status, xs_flashstorage_close, xs_plugin_notice_rejections;
 
 guarded(xs_look_up, "The resolver")
 
@@ -122,7 +122,11 @@ static const Class classes[] = {
     {"runIn", xs_plugin_code_run_in},
     {"close", xs_plugin_code_close},
   }},
-  {"plugins", NULL, {{"noteActive", xs_plugin_note_active}, {"activeAtCrash", xs_plugin_active_at_crash}}},
+  {"plugins", NULL, {
+    {"noticeRejections", xs_plugin_notice_rejections},
+    {"noteActive", xs_plugin_note_active},
+    {"activeAtCrash", xs_plugin_active_at_crash},
+  }},
   {"Flash", NULL, {
     {"open", xs_flashstorage_open},
     {"eraseBlock", xs_flashstorage_eraseBlock},
