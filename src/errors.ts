@@ -87,5 +87,9 @@ export function describe(thrown: unknown): string {
 }
 
 export function toRpcError(thrown: unknown): RpcError {
-  return thrown instanceof RpcError ? thrown : new RpcError(INTERNAL_ERROR, `Internal error: ${describe(thrown)}`);
+  if (!(thrown instanceof RpcError)) return new RpcError(INTERNAL_ERROR, `Internal error: ${describe(thrown)}`);
+  // A handler chooses the status, and with any other the reply could not have its body.
+  const { status } = thrown;
+  const isSound = status === 200 || (Number.isInteger(status) && status >= 400 && status < 600);
+  return isSound ? thrown : new RpcError(thrown.code, thrown.message, thrown.data);
 }

@@ -32,8 +32,9 @@ void xs_plugin_format(txMachine* the) {
 
 void xs_plugin_code_names(txMachine* the) {
   txU1* end;
-  txU1* table = findAtom(the, XS_ATOM_SYMBOLS, &end);
-  fxInteger(the, mxResult, newNameBytes(the, table, end));
+  // The table is a count and that many texts. The first stands for no name, and never becomes one.
+  txU1* first = findAtom(the, XS_ATOM_SYMBOLS, &end) + sizeof(txID);
+  fxInteger(the, mxResult, newNameBytes(the, first + c_strlen((char*)first) + 1, end));
 }
 
 static txBoolean readArchive(void* archive, size_t offset, void* buffer, size_t size) {

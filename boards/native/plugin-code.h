@@ -48,11 +48,11 @@ void xs_plugin_notice_rejections(txMachine* the) {
 
 /**
  * What the names of a symbol table that XS does not have yet would take of a chip's heap: a slot and a chunk each, and a
- * place in the key table. The table is a count and that many texts, of which the first stands for no name.
+ * place in the key table. `names` are texts that each end in a zero byte.
  */
-static txInteger newNameBytes(txMachine* the, txU1* table, txU1* end) {
+static txInteger newNameBytes(txMachine* the, txU1* names, txU1* end) {
   txInteger bytes = 0;
-  for (txU1* name = table + sizeof(txID); name < end; name += c_strlen((char*)name) + 1) {
+  for (txU1* name = names; name < end; name += c_strlen((char*)name) + 1) {
     if (*name && !fxFindName(the, (txString)name)) bytes += 16 + 8 + ((c_strlen((char*)name) + 4) & ~3) + 4;
   }
   return bytes;

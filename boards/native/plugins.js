@@ -20,11 +20,10 @@ export class PluginCode extends Native("xs_plugin_code_destructor") {
     return native("xs_plugin_code_link").call(this);
   }
 
-  run(globals) {
+  run(prepare) {
     this.link();
     const compartment = new Compartment({ modules: { plugin: { archive: this, path: "plugin" } } });
-    // They are defined, since some take the place of built-in ones that are frozen.
-    Object.defineProperties(compartment.globalThis, Object.getOwnPropertyDescriptors(globals));
+    prepare(compartment.globalThis);
     compartment.importNow("plugin");
   }
 

@@ -17,18 +17,23 @@ type Handler = (...args: unknown[]) => unknown;
 type Enter = (request: Context) => Context;
 
 /** The entries that serve a plugin's definitions. They throw what the same functions throw in an app's build. */
-export function entriesOf(plugin: PluginDefinition, schemas: Schemas, enter: Enter): Entry[] {
+export function entriesOf(plugin: PluginDefinition, schemas: Schemas, beforeEach: () => void, enter: Enter): Entry[] {
   const { tools = [], resources = [], prompts = [] } = plugin as unknown as Record<string, Fields[] | undefined>;
   const entries: Entry[] = [];
   for (let at = 0; at < tools.length; at++) {
+    beforeEach();
     const compiled = [...schemas[at]];
     entries.push(toolOf(confined(tools[at], "run", 1, enter), () => compiled.shift()!));
   }
   for (const one of resources) {
+    beforeEach();
     const isTemplate = "uriTemplate" in one;
     entries.push((isTemplate ? resourceTemplate : resource)(confined(one, "read", isTemplate ? 1 : 0, enter)));
   }
-  for (const one of prompts) entries.push(prompt(confined(one, "get", 1, enter)));
+  for (const one of prompts) {
+    beforeEach();
+    entries.push(prompt(confined(one, "get", 1, enter)));
+  }
   return entries;
 }
 

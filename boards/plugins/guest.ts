@@ -11,18 +11,15 @@ import type { Server } from "../../src/server";
 import { report } from "../report";
 import { GuestContext, GuestServer } from "./context";
 import { entriesOf, type Schemas } from "./entries";
+import { furnish } from "./globals";
 import type { Grant, Grantee } from "./grants";
 
 /** A plugin's schemas may use any keyword. */
 const KEYWORDS = deepFreeze({ ...table });
 
-/** A board has no parser and no Atomics, and would abort on a call of these. `trace` would pass the log's grant. */
-const WITHHELD = Object.freeze({
-  ...{ eval: undefined, Function: undefined, Compartment: undefined, ModuleSource: undefined },
-  ...{ Atomics: undefined, trace: undefined },
-});
-
 const START_MS = 5000;
+/** What making one entry takes for a moment. */
+const ENTRY_WORK_BYTES = 3072;
 const MAX_LINE_CHARS = 200;
 
 /** What a plugin's bundle is given. Stored plugins depend on its names, and on the form of a compiled schema. */
@@ -101,8 +98,7 @@ export class Guest implements Grantee {
       define: (...parts) => void given.push(parts),
     };
     this.host.onActive(this);
-    // The compartment's own clock stands still.
-    code.run({ mcpXs, Date, Math, ...WITHHELD });
+    code.run((global) => furnish(global, mcpXs));
     // Taken out, since the compartment keeps the list.
     const [plugin, schemas] = given.pop() ?? [];
     if (plugin === undefined) throw new Error("it defines no plugin");
@@ -111,7 +107,7 @@ export class Guest implements Grantee {
       throw new Error("it is not the plugin that was signed");
     this.version = version;
     this.hooks = { start, stop };
-    this.entries = this.entriesOf(plugin, schemas!);
+    this.entries = this.entriesOf(plugin, schemas!, () => requireRoom(ENTRY_WORK_BYTES));
   }
 
   /** Calls its start hook. If that goes on, it returns a promise that settles in time. */
@@ -182,8 +178,8 @@ export class Guest implements Grantee {
   }
 
   /** A function of its own, so that the closure holds nothing of `load`'s. */
-  private entriesOf(plugin: PluginDefinition, schemas: Schemas): Entry[] {
-    const entries = entriesOf(plugin, schemas, (request) => {
+  private entriesOf(plugin: PluginDefinition, schemas: Schemas, beforeEach: () => void): Entry[] {
+    const entries = entriesOf(plugin, schemas, beforeEach, (request) => {
       this.host.onActive(this);
       return new GuestContext(request as Request, this);
     });

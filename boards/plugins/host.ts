@@ -133,8 +133,11 @@ export class PluginHost implements Service, Host {
 
   private async replace(guest: Guest, codeBytes: number, read: () => PluginCode, commit?: () => void): Promise<Guest> {
     try {
+      // Held while it waits, or new requests would take whatever comes free.
+      this.server.hold(LOADING_BYTES);
       for (let waited = 0; !this.isReady(codeBytes) && waited < WAIT_MS; waited += RETIRING_MS)
         await pause(RETIRING_MS);
+      this.server.hold(-LOADING_BYTES);
       await this.begin(guest, codeBytes, read);
       // Others may have taken a name while it started.
       this.checkNames(guest);
@@ -154,7 +157,7 @@ export class PluginHost implements Service, Host {
   /** False while waiting may free what it needs. */
   private isReady(codeBytes: number): boolean {
     this.stopIdle();
-    return this.server.makeRoom(LOADING_BYTES) && (this.retiring.length === 0 || estimate(codeBytes) <= this.freeBytes);
+    return this.server.makeRoom(0) && (this.retiring.length === 0 || estimate(codeBytes) <= this.freeBytes);
   }
 
   private begin(guest: Guest, codeBytes: number, read: () => PluginCode): Promise<void> | undefined {

@@ -43,8 +43,7 @@ export class Library implements Service {
     this.loading = true;
     try {
       const crashed = activeAtCrash();
-      for (const row of this.store.index().rows) {
-        if (row.state !== "enabled") continue;
+      for (const row of this.store.index().rows.filter(({ state }) => state === "enabled")) {
         if (row.id === crashed) this.disable(row);
         else await this.load(row).catch((thrown) => this.noteFailure(row, thrown));
       }

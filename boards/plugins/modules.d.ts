@@ -6,8 +6,8 @@ declare module "mcp-xs/plugin-native" {
     write(bytes: ArrayBuffer, offset: number): void;
     /** The memory that its new names would take for good. Throws if it is no code for this engine. */
     newNameBytes(): number;
-    /** Runs it, once, in a compartment of its own that has these globals. */
-    run(globals: object): void;
+    /** Runs it, once, in a compartment of its own, whose global object `prepare` gets first. */
+    run(prepare: (global: object) => void): void;
     close(): void;
   }
   /** The kind of code that this engine runs: "script", or the version of a Moddable mod, such as "xsa-17.7". */

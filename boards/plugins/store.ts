@@ -56,38 +56,24 @@ export class Store {
 
   /** It is read each time, and not kept. */
   index(): Index {
-    const texts = [this.indexText(0), this.indexText(1)].flatMap((text) => text ?? []);
-    if (texts.some((text) => !text.startsWith(`[${STORE_FORMAT},`)))
-      throw new RpcError(WRONG_FORMAT, "the plugins in flash were stored by a later mcp-xs, and are left as they are");
-    const sequenceOf = (text: string): number => parseInt(text.slice(text.indexOf(",") + 1), 10);
-    const [newest] = texts.sort((one, other) => sequenceOf(other) - sequenceOf(one));
-    if (newest === undefined) return { sequence: 0, rows: [] };
-    const [, sequence, cells] = JSON.parse(newest) as [number, number, Cells[]];
-    const rows = cells.map(([name, version, built, state, id, block, headBytes, codeBytes]) => {
-      return { name, version, built, state, id, block, headBytes, codeBytes };
-    });
+    const [, sequence, cells] = JSON.parse(this.newestText()) as [number, number, Cells[]];
+    const rows: Row[] = [];
+    // Taken out one by one, so that the heap never holds both lists.
+    while (cells.length > 0) {
+      const [name, version, built, state, id, block, headBytes, codeBytes] = cells.shift()!;
+      rows.push({ name, version, built, state, id, block, headBytes, codeBytes });
+    }
     return { sequence, rows };
   }
 
   /** Writes the next index, with this row in place of any of the same name. */
   record(row: Row): void {
-    const { sequence, rows } = this.index();
-    const cells = [...rows.filter(({ name }) => name !== row.name), row].map((one): Cells => [
-      one.name,
-      one.version,
-      one.built,
-      one.state,
-      one.id,
-      one.block,
-      one.headBytes,
-      one.codeBytes,
-    ]);
-    const text = encodeText(JSON.stringify([STORE_FORMAT, sequence + 1, cells]));
+    const [sequence, text] = this.nextText(row);
     const header = new DataView(new ArrayBuffer(HEADER_BYTES));
     header.setUint32(0, MAGIC);
     header.setUint32(4, text.byteLength);
     new Uint8Array(header.buffer).set(new Uint8Array(digestOf(text)), 8);
-    const block = (sequence + 1) % INDEX_BLOCKS;
+    const block = sequence % INDEX_BLOCKS;
     this.partition.eraseBlock(block, block + 1);
     this.partition.write(text, block * this.blockBytes + HEADER_BYTES);
     this.partition.write(header.buffer, block * this.blockBytes);
@@ -141,6 +127,22 @@ export class Store {
 
   private blocksOf({ headBytes, codeBytes }: Place): number {
     return Math.ceil((headBytes + codeBytes) / this.blockBytes);
+  }
+
+  private newestText(): string {
+    const texts = [this.indexText(0), this.indexText(1)].flatMap((text) => text ?? []);
+    if (texts.some((text) => !text.startsWith(`[${STORE_FORMAT},`)))
+      throw new RpcError(WRONG_FORMAT, "the plugins in flash were stored by a later mcp-xs, and are left as they are");
+    const sequenceOf = (text: string): number => parseInt(text.slice(text.indexOf(",") + 1), 10);
+    return texts.sort((one, other) => sequenceOf(other) - sequenceOf(one))[0] ?? `[${STORE_FORMAT},0,[]]`;
+  }
+
+  private nextText(row: Row): [sequence: number, text: ArrayBuffer] {
+    const [, sequence, cells] = JSON.parse(this.newestText()) as [number, number, Cells[]];
+    const { name, version, built, state, id, block, headBytes, codeBytes } = row;
+    const next = cells.filter(([other]) => other !== name);
+    next.push([name, version, built, state, id, block, headBytes, codeBytes]);
+    return [sequence + 1, encodeText(JSON.stringify([STORE_FORMAT, sequence + 1, next]))];
   }
 
   /** Undefined unless the block holds a whole index. */

@@ -18,6 +18,9 @@ export interface Compiled {
 export type OnInput = (path: string) => void;
 
 const literal = JSON.stringify;
+/** In minified code. Each function takes slots of the heap, however short it is. */
+const FUNCTION_HEAD = /=>|(?<![\w$])(?!(?:if|for|while|switch|catch)\()[\w$]+\([^()]*\)\{/g;
+const FUNCTION_BYTES = 160;
 const API = ["mcp-xs", "mcp-xs/logging"];
 
 /** `modules` are texts by specifier. */
@@ -80,7 +83,8 @@ async function examine(file: string): Promise<Examined> {
 export async function compilePlugin(file: string, onInput?: OnInput): Promise<Compiled> {
   if (!statSync(file, { throwIfNoEntry: false })?.isFile()) throw new UserError("there is no such file");
   // First, so that nothing runs on this machine of a plugin that imports what it may not.
-  await scriptOf(file, undefined, onInput);
+  const draft = await scriptOf(file, undefined, onInput);
   const found = await examine(file);
+  found.entryBytes += (draft.match(FUNCTION_HEAD)?.length ?? 0) * FUNCTION_BYTES;
   return { name: found.name, version: found.version, script: await scriptOf(file, found) };
 }

@@ -49,7 +49,7 @@ export async function examine(load: () => Promise<{ default?: PluginDefinition }
 }
 
 function summarise(plugin: PluginDefinition | undefined): Examined {
-  if (typeof plugin !== "object" || plugin === null || "catalog" in plugin) {
+  if (typeof plugin !== "object" || plugin === null || "catalog" in plugin || !Object.keys(plugin).length) {
     throw new Error("its default export must be a plugin. End it with: export default definePlugin({ … });");
   }
   const { name, version } = definePlugin(plugin);

@@ -64,8 +64,10 @@ export class PluginCode {
     return 0;
   }
 
-  run({ mcpXs }: { mcpXs?: unknown }): void {
-    new Function("mcpXs", `"use strict";${this.source}`)(mcpXs);
+  run(prepare: (global: object) => void): void {
+    const global: { mcpXs?: unknown } = {};
+    prepare(global);
+    new Function("mcpXs", `"use strict";${this.source}`)(global.mcpXs);
   }
 
   close(): void {}

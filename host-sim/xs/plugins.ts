@@ -21,9 +21,9 @@ export function noteActive(id: number): void {
 export const flash = Object.freeze({ open: (options: object) => mcpXsHost.Flash.open(options, mcpXsHost.Flash) });
 
 export class PluginCode extends mcpXsHost.PluginCode {
-  run(globals: object): void {
+  run(prepare: (global: object) => void): void {
     const compartment = new Compartment();
-    Object.defineProperties(compartment.globalThis, Object.getOwnPropertyDescriptors(globals));
+    prepare(compartment.globalThis);
     this.runIn(compartment);
   }
 }

@@ -1,8 +1,11 @@
 // Links for the ESP32 with an installed SDK. `npm run sdk:test` runs this.
 import assert from "node:assert/strict";
-import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { BOARDS } from "../../boards/catalog/index";
+import { linkApp } from "../../cli/firmware/build";
+import { missingNatives } from "../../cli/firmware/natives";
 import { publicModules } from "../../cli/package";
 import { link } from "../../cli/firmware/link";
 import { bundleMain, writeManifest, writeProject } from "../../cli/firmware/project";
@@ -49,6 +52,22 @@ describe("linking for the ESP32", () => {
     const checks = ["--noEmit", "--noCheck", "false", "--noResolve", "false"];
     await runTool(["tsc", "-p", join(folder, "modules", "main-tsconfig.json"), ...checks]);
   });
+
+  for (const board of BOARDS) {
+    it(`gives the plugin host its partition, its built-ins and room for new names, on the ${board.name}`, async () => {
+      const settings = { app: `${root}examples/plugin-host.ts`, transports: { serial: {} }, manifests: [] };
+      const { folder, warnings } = await linkApp(settings, board);
+      const read = (name: string) => readFileSync(join(folder, name), "utf8");
+      assert.deepEqual([warnings, missingNatives(folder)], [[], []]);
+      const table = readdirSync(folder, { recursive: true, encoding: "utf8" }).find((name) =>
+        /partitions\.csv$/.test(name),
+      );
+      assert.match(read(table!), /^xs, 0x40, 1, , 0x40000/m);
+      assert.match(read("makefile"), /^STRIPS =\\\n\t-s "Atomics"\\\n\t-s "eval"\n/m);
+      // The seventh number of the creation is the count by which the key table grows.
+      assert.match(read("mc.xs.c"), /gxScripts,\s+\d+,\s+\{ (\d+, ){6}[1-9]/);
+    });
+  }
 
   it("warns of an app's writable state, and of nothing else in its bundle", async () => {
     writeFileSync(

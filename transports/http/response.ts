@@ -29,7 +29,8 @@ export const LAST_CHUNK = "0\r\n\r\n";
 
 /** The status line, and the headers that the status requires. */
 export function statusLines(status: number): string {
-  const line = `HTTP/1.1 ${status} ${REASONS.get(status) ?? ""}\r\n`;
+  // As a number, whatever a plugin's error gives.
+  const line = `HTTP/1.1 ${status | 0} ${REASONS.get(status) ?? ""}\r\n`;
   if (status === 401) return `${line}WWW-Authenticate: Bearer\r\n`;
   return status === 503 ? `${line}Retry-After: 1\r\n` : line;
 }

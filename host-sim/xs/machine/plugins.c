@@ -28,7 +28,7 @@ static txScript* compile(txMachine* the) {
 void xs_plugin_code_names(txMachine* the) {
   txScript* script = compile(the);
   txU1* table = (txU1*)script->symbolsBuffer;
-  fxInteger(the, mxResult, newNameBytes(the, table, table + script->symbolsSize));
+  fxInteger(the, mxResult, newNameBytes(the, table + sizeof(txID), table + script->symbolsSize));
   fxDeleteScript(script);
 }
 
