@@ -2,9 +2,10 @@
 import assert from "node:assert/strict";
 import { sign } from "node:crypto";
 import { signPackage } from "../cli/plugins/signing";
+import { cli } from "./support/cli";
 import { assertError } from "./support/peer";
-import { Device, hostApp, KEY_BITS, keyOf, pack, sharedDevice, TOKEN, versioned } from "./support/plugins";
-import { startSim } from "./support/sim";
+import { Device, hostApp, KEY_BITS, keyFile, keyOf, pack, sharedDevice, TOKEN, versioned } from "./support/plugins";
+import { root, startSim } from "./support/sim";
 
 const METHODS = ["list", "begin", "write", "commit", "remove"].map((name) => `plugins/${name}`);
 
@@ -13,6 +14,13 @@ describe("pushing a package", () => {
   const source = versioned("signed", "1.0.0");
   const signedLine = (line: string, hash = "sha256") =>
     `${line}\n${sign(hash, Buffer.from(line), keyOf()).toString("hex")}\n`;
+
+  it("takes an example from the command, which compiles it for this engine", async () => {
+    const args = ["plugin", "push", on.device.sim.url, "examples/plugins/countdown.ts", "--token", TOKEN];
+    const { all } = await cli(root, [...args, "--key", keyFile()], { MODDABLE: process.env.MODDABLE });
+    assert.match(all, /^countdown 1.0.0 is running: countdown/);
+    assert.equal(await on.device.text("countdown", { from: 2, stepMs: 1 }), "Lift-off");
+  });
 
   it("takes Node's signatures of each key size", async () => {
     for (const bits of KEY_BITS) {

@@ -1,5 +1,5 @@
 /* global Compartment, Native, native */
-// boards/plugins/modules.d.ts describes these.
+// boards/plugins/native.d.ts describes these.
 import { heap } from "mcp-xs/native";
 
 export class PluginCode extends Native("xs_plugin_code_destructor") {
@@ -40,9 +40,17 @@ export function liveBytes() {
   return heap().used;
 }
 
-export function noteActive(id) {
-  native("xs_plugin_notice_rejections").call(this);
+function noticeRejections() {
+  return native("xs_plugin_notice_rejections").call(this);
+}
+
+function writeNote(id) {
   return native("xs_plugin_note_active").call(this, id);
+}
+
+export function noteActive(id) {
+  noticeRejections();
+  writeNote(id);
 }
 
 export function activeAtCrash() {

@@ -15,7 +15,7 @@ import { furnish } from "./globals";
 import type { Grant, Grantee } from "./grants";
 
 /** A plugin's schemas may use any keyword. */
-const KEYWORDS = deepFreeze({ ...table });
+const KEYWORDS: object = deepFreeze({ ...table });
 
 const START_MS = 5000;
 /** What making one entry takes for a moment. */
@@ -24,7 +24,7 @@ const MAX_LINE_CHARS = 200;
 
 /** What a plugin's bundle is given. Stored plugins depend on its names, and on the form of a compiled schema. */
 export interface BundleGlobal extends PluginGlobal {
-  readonly keywords: typeof KEYWORDS;
+  readonly keywords: object;
   readonly RpcError: typeof RpcError;
   /**
    * Called first, so that the grants are known when the plugin's own code runs. It throws if there is no room for what

@@ -6,7 +6,7 @@
 // A change writes only where the newest whole index has nothing, and then the next index over the one before. So a loss
 // of power at any point leaves the old index or the new, with all that it names.
 import { Digest } from "crypt";
-import flash, { type Partition } from "embedded:storage/flash";
+import flash, { type Flash } from "embedded:storage/flash";
 import { decodeText, encodeText } from "../../src/engine";
 import { RpcError } from "../../src/errors";
 import { shortened } from "../../src/features/digests";
@@ -42,7 +42,7 @@ export interface Index {
 }
 
 export class Store {
-  declare private readonly partition: Partition;
+  declare private readonly partition: Flash;
   declare private readonly blockBytes: number;
   declare private readonly blocks: number;
 

@@ -1,6 +1,6 @@
 // The modules that plugins need, on Node. It has no compartments and no fixed heap, so it confines and counts nothing.
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
-import type { Partition } from "embedded:storage/flash";
+import type { Flash } from "embedded:storage/flash";
 
 const BLOCK_BYTES = 4096;
 const BLOCKS = 64;
@@ -28,7 +28,7 @@ function change(edit: (bytes: Buffer) => unknown): void {
   if (path) writeFileSync(path, chip(), { flag: existsSync(path) ? "r+" : "w", mode: 0o600 });
 }
 
-const partition: Partition = {
+const partition: Flash = {
   eraseBlock: (start, end) => change((bytes) => bytes.fill(0xff, start * BLOCK_BYTES, end * BLOCK_BYTES)),
   read: (count, offset) => new Uint8Array(chip().subarray(offset, offset + count)).buffer,
   write: (given, offset) =>
@@ -37,7 +37,7 @@ const partition: Partition = {
   close() {},
 };
 
-export const flash = { open: (): Partition => partition };
+export const flash = { open: (): Flash => partition };
 
 export function noteActive(id: number): void {
   active = id;

@@ -1,5 +1,5 @@
 // The modules that plugins need, on the XS host.
-import type { Partition } from "embedded:storage/flash";
+import type { Flash } from "embedded:storage/flash";
 import type * as Native from "mcp-xs/plugin-native";
 import { heap } from "./platform";
 
@@ -7,7 +7,7 @@ declare const Compartment: new () => { globalThis: object };
 
 declare const mcpXsHost: {
   PluginCode: new (byteLength: number) => Omit<Native.PluginCode, "run"> & { runIn(compartment: object): void };
-  Flash: Partition & { open(options: object, prototype: Partition): Partition };
+  Flash: Flash & { open(options: object, prototype: Flash): Flash };
   plugins: Pick<typeof Native, "noteActive" | "activeAtCrash"> & { noticeRejections(): void };
 };
 

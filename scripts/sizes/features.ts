@@ -116,7 +116,7 @@ export const features: Feature[] = [
     imports: 'import { plugins, timers } from "mcp-xs/plugins";',
     members: 'extensions: [plugins({ publishers: ["f".repeat(768)], grants: { "*": { timers } } })]',
     uses: [["tools/list", {}]],
-    budget: { script: 60_000, ram: 1_500 },
+    budget: { script: 52_000, ram: 1_200 },
   },
   { title: "`mcp-xs/sse`", sse: true, budget: { script: 3_500, ram: 100 } },
   {

@@ -56,9 +56,9 @@ describe("linking for the ESP32", () => {
   for (const board of BOARDS) {
     it(`gives the plugin host its partition, its built-ins and room for new names, on the ${board.name}`, async () => {
       const settings = { app: `${root}examples/plugin-host.ts`, transports: { serial: {} }, manifests: [] };
-      const { folder, warnings } = await linkApp(settings, board);
+      const { folder, warnings, compilerWarnings } = await linkApp(settings, board);
       const read = (name: string) => readFileSync(join(folder, name), "utf8");
-      assert.deepEqual([warnings, missingNatives(folder)], [[], []]);
+      assert.deepEqual([...warnings, ...compilerWarnings, ...missingNatives(folder)], []);
       const table = readdirSync(folder, { recursive: true, encoding: "utf8" }).find((name) =>
         /partitions\.csv$/.test(name),
       );
