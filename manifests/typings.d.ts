@@ -1,5 +1,4 @@
 // What mcconfig's type check needs beyond the SDK's own typings.
-// eslint-disable-next-line @typescript-eslint/triple-slash-reference -- an import would make this file a module
 /// <reference path="../boards/plugins/native.d.ts" />
 
 interface StringConstructor {

@@ -16,7 +16,8 @@ describe("swapping a plugin", () => {
     const members = `
       tools: [tool({
         name: "twice",
-        inputSchema: { type: "object", properties: { word: { type: "string", pattern: "^[a-z]+$" } }, required: ["word"] },
+        inputSchema: { type: "object", properties: { word: { type: "string", pattern: "^[a-z]+$" } },
+          required: ["word"] },
         outputSchema: { type: "object", properties: { words: { type: "array", maxItems: 2 } } },
         run({ word }) {
           if (word === "refuse") throw new RpcError(4321, "Refused");
@@ -25,7 +26,8 @@ describe("swapping a plugin", () => {
       })],
       resources: [
         resource({ uri: "p://one", name: "one", read: (context) => context.caller }),
-        resourceTemplate({ uriTemplate: "p://n/{n}", name: "n", complete: { n: (typed) => [typed + "!"] }, read: ({ n }) => n }),
+        resourceTemplate({ uriTemplate: "p://n/{n}", name: "n", complete: { n: (typed) => [typed + "!"] },
+          read: ({ n }) => n }),
       ],
       prompts: [prompt({ name: "ask", arguments: [{ name: "what" }], get: ({ what }) => what + "?" })]`;
     const { serves } = await device.install(sourceOf("whole", "1.0.0", members));

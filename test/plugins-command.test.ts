@@ -60,7 +60,8 @@ describe("the plugin command", () => {
 
     const app = space.write(
       "app.ts",
-      `import { defineServer } from "mcp-xs"; import { plugins } from "mcp-xs/plugins"; import publisher from "./publisher";
+      `import { defineServer } from "mcp-xs"; import { plugins } from "mcp-xs/plugins";
+      import publisher from "./publisher";
       export default defineServer({ name: "a", version: "1", extensions: [plugins({ publishers: [publisher] })] });`,
     );
     const device = space.keep(await Device.start({ app }));

@@ -23,7 +23,8 @@ describe("a granted pin", () => {
         const inputSchema = { type: "object", properties: { value: { type: "number" } } };`,
       options: `grants: {
         soil: { probe: pin(analogIn({ name: "soil", pin: 34, range: [100, 0] })) },
-        pump: { pump: pin(digitalOut({ name: "pump", pin: 26 })), valve: pin(digitalOut({ name: "valve", pin: 19, maxOnMs: 100 })) },
+        pump: { pump: pin(digitalOut({ name: "pump", pin: 26 })),
+          valve: pin(digitalOut({ name: "valve", pin: 19, maxOnMs: 100 })) },
       }`,
       more: `tools: [
         tool({ name: "level", inputSchema, run: ({ value }) => Number(wiring().open.get(value).state().level) }),
@@ -77,7 +78,8 @@ describe("a granted HTTP request", () => {
   const app = (timeoutMs: number) =>
     hostApp({
       imports: 'import { httpGet } from "mcp-xs/plugins";',
-      options: `grants: { weather: { forecast: httpGet({ origin: "http://127.0.0.1:${server.port}", timeoutMs: ${timeoutMs} }) } }`,
+      options: `grants: { weather: { forecast: httpGet({ origin: "http://127.0.0.1:${server.port}",
+        timeoutMs: ${timeoutMs} }) } }`,
     });
   const on = sharedDevice(() => ({ app: app(500) }));
   const space = scratch();

@@ -1,6 +1,6 @@
 // Loads a Moddable mod while the machine runs. The SDK loads one only at boot, and runs it in place. XS then keeps
-// pointers to its strings for good, so its flash could not be used again before a reboot. Here its functions and strings
-// are copied into the heap instead, and go when the plugin does.
+// pointers to its strings for good, so its flash could not be used again before a reboot. Here its functions and
+// strings are copied into the heap instead, and go when the plugin does.
 //
 // Only code with a trusted signature comes here, so an archive is checked for its version and not against malice.
 #include "plugin-code.h"

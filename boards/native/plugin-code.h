@@ -47,8 +47,8 @@ void xs_plugin_notice_rejections(txMachine* the) {
 }
 
 /**
- * What the names of a symbol table that XS does not have yet would take of a chip's heap: a slot and a chunk each, and a
- * place in the key table. `names` are texts that each end in a zero byte.
+ * What the names of a symbol table that XS does not have yet would take of a chip's heap: a slot and a chunk each,
+ * and a place in the key table. `names` are texts that each end in a zero byte.
  */
 static txInteger newNameBytes(txMachine* the, txU1* names, txU1* end) {
   txInteger bytes = 0;

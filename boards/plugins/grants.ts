@@ -14,7 +14,7 @@ export interface Grantee {
   callBack(callback: () => unknown): void;
   /** `release` runs when this version stops. */
   onStop(release: () => void): void;
-  /** `release` runs when no version of the plugin is left, once for each `subject`. It must hold nothing of this one. */
+  /** `release` runs when no version is left, once for each `subject`. It must hold nothing of this version. */
   onRemoved(subject: object, release: () => void): void;
   print(text: string): void;
 }
