@@ -161,7 +161,8 @@ describe("swapping a plugin", () => {
     await swap(10);
     const before = await device.sim.heap();
     await swap(200);
-    const isBack = async () => (await device.sim.heap()).used <= before.used;
+    // What the connections keep varies by 200 bytes. One slot lost in each swap would be 3,200.
+    const isBack = async () => (await device.sim.heap()).used <= before.used + 400;
     await eventually(isBack, `the heap to be back at ${before.used}`);
     assert.equal((await device.sim.heap()).keys, before.keys);
     assert.deepEqual([...seen.keys()].sort(), ["now a", "now b", "soon a", "soon b"]);

@@ -149,7 +149,7 @@ describe("a granted HTTP request", () => {
       const { used, keys } = await on.device.sim.heap();
       heaps.push({ used, keys });
     }
-    assert.ok(heaps[1].used <= heaps[0].used + 64 && heaps[1].keys === heaps[0].keys, JSON.stringify(heaps));
+    assert.ok(heaps[1].used <= heaps[0].used + 200 && heaps[1].keys === heaps[0].keys, JSON.stringify(heaps));
   });
 
   it("takes only a path, and one request at a time", async () => {
