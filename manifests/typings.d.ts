@@ -1,4 +1,5 @@
 // What mcconfig's type check needs beyond the SDK's own typings.
+/// <reference path="../boards/plugins/native.d.ts" />
 
 interface StringConstructor {
   fromArrayBuffer(buffer: ArrayBufferLike, byteOffset: number, byteLength: number): string;

@@ -1,6 +1,6 @@
 // Loads a Moddable mod while the machine runs. The SDK loads one only at boot, and runs it in place. XS then keeps
-// pointers to its strings for good, so its flash could not be used again before a reboot. Here its functions and strings
-// are copied into the heap instead, and go when the plugin does.
+// pointers to its strings for good, so its flash could not be used again before a reboot. Here its functions and
+// strings are copied into the heap instead, and go when the plugin does.
 //
 // Only code with a trusted signature comes here, so an archive is checked for its version and not against malice.
 #include "plugin-code.h"
@@ -32,8 +32,9 @@ void xs_plugin_format(txMachine* the) {
 
 void xs_plugin_code_names(txMachine* the) {
   txU1* end;
-  txU1* table = findAtom(the, XS_ATOM_SYMBOLS, &end);
-  fxInteger(the, mxResult, newNameBytes(the, table, end));
+  // The table is a count and that many texts. The first stands for no name, and never becomes one.
+  txU1* first = findAtom(the, XS_ATOM_SYMBOLS, &end) + sizeof(txID);
+  fxInteger(the, mxResult, newNameBytes(the, first + c_strlen((char*)first) + 1, end));
 }
 
 static txBoolean readArchive(void* archive, size_t offset, void* buffer, size_t size) {

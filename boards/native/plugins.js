@@ -1,5 +1,5 @@
 /* global Compartment, Native, native */
-// boards/plugins/modules.d.ts describes these.
+// boards/plugins/native.d.ts describes these.
 import { heap } from "mcp-xs/native";
 
 export class PluginCode extends Native("xs_plugin_code_destructor") {
@@ -20,11 +20,10 @@ export class PluginCode extends Native("xs_plugin_code_destructor") {
     return native("xs_plugin_code_link").call(this);
   }
 
-  run(globals) {
+  run(prepare) {
     this.link();
     const compartment = new Compartment({ modules: { plugin: { archive: this, path: "plugin" } } });
-    // They are defined, since some take the place of built-in ones that are frozen.
-    Object.defineProperties(compartment.globalThis, Object.getOwnPropertyDescriptors(globals));
+    prepare(compartment.globalThis);
     compartment.importNow("plugin");
   }
 
@@ -41,8 +40,17 @@ export function liveBytes() {
   return heap().used;
 }
 
-export function noteActive(id) {
+function noticeRejections() {
+  return native("xs_plugin_notice_rejections").call(this);
+}
+
+function writeNote(id) {
   return native("xs_plugin_note_active").call(this, id);
+}
+
+export function noteActive(id) {
+  noticeRejections();
+  writeNote(id);
 }
 
 export function activeAtCrash() {

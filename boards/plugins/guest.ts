@@ -11,20 +11,26 @@ import type { Server } from "../../src/server";
 import { report } from "../report";
 import { GuestContext, GuestServer } from "./context";
 import { entriesOf, type Schemas } from "./entries";
+import { furnish } from "./globals";
 import type { Grant, Grantee } from "./grants";
 
 /** A plugin's schemas may use any keyword. */
-const KEYWORDS = deepFreeze({ ...table });
+const KEYWORDS: object = deepFreeze({ ...table });
 
 const START_MS = 5000;
+/** What making one entry takes for a moment. */
+const ENTRY_WORK_BYTES = 3072;
 const MAX_LINE_CHARS = 200;
 
 /** What a plugin's bundle is given. Stored plugins depend on its names, and on the form of a compiled schema. */
 export interface BundleGlobal extends PluginGlobal {
-  readonly keywords: typeof KEYWORDS;
+  readonly keywords: object;
   readonly RpcError: typeof RpcError;
-  /** Called first, so that the grants are known when the plugin's own code runs. */
-  identify(name: string): void;
+  /**
+   * Called first, so that the grants are known when the plugin's own code runs. It throws if there is no room for what
+   * its definitions and entries will take.
+   */
+  identify(name: string, entryBytes: number): void;
   define(plugin: PluginDefinition, schemas: Schemas): void;
 }
 
@@ -59,7 +65,9 @@ export class Guest implements Grantee {
   declare private readonly host: Host;
   declare private hooks: Pick<PluginDefinition, "start" | "stop">;
   /** Undefined once it has stopped. */
-  declare private releases: ((succeeded: boolean) => void)[] | undefined;
+  declare private releases: (() => void)[] | undefined;
+  /** What runs when no version of the plugin is left, by what it concerns. */
+  declare private lastReleases: Map<object, () => void> | undefined;
   declare private opened: Map<string, unknown> | undefined;
   declare private started: boolean;
 
@@ -76,18 +84,21 @@ export class Guest implements Grantee {
   }
 
   /** Runs the plugin's module, and makes its entries. */
-  load(code: PluginCode): void {
+  load(code: PluginCode, requireRoom: (moreBytes: number) => void): void {
     const given: [PluginDefinition, Schemas][] = [];
     const mcpXs: BundleGlobal = {
       keywords: KEYWORDS,
       RpcError,
-      identify: (name) => void (this.name ??= this.source.name ?? `${name}`),
+      identify: (name, entryBytes) => {
+        if (this.name !== undefined) return;
+        this.name = this.source.name ?? `${name}`;
+        requireRoom(entryBytes);
+      },
       granted: (name) => this.granted(`${name}`),
       define: (...parts) => void given.push(parts),
     };
     this.host.onActive(this);
-    // A board has no parser, and would abort on a call of the last three. The compartment's own clock stands still.
-    code.run({ mcpXs, Date, Math, trace: undefined, eval: undefined, Function: undefined, Compartment: undefined });
+    code.run((global) => furnish(global, mcpXs));
     // Taken out, since the compartment keeps the list.
     const [plugin, schemas] = given.pop() ?? [];
     if (plugin === undefined) throw new Error("it defines no plugin");
@@ -96,7 +107,7 @@ export class Guest implements Grantee {
       throw new Error("it is not the plugin that was signed");
     this.version = version;
     this.hooks = { start, stop };
-    this.entries = this.entriesOf(plugin, schemas!);
+    this.entries = this.entriesOf(plugin, schemas!, () => requireRoom(ENTRY_WORK_BYTES));
   }
 
   /** Calls its start hook. If that goes on, it returns a promise that settles in time. */
@@ -118,21 +129,27 @@ export class Guest implements Grantee {
     });
   }
 
-  stop(succeeded: boolean): void {
+  /** `heir` is another version of the plugin, which lives on. */
+  stop(heir: Guest | undefined): void {
     if (this.started && this.hooks.stop) this.callBack(this.hooks.stop);
     const releases = this.releases ?? [];
     this.releases = this.opened = undefined;
-    for (const release of releases) release(succeeded);
+    for (const release of releases) release();
+    this.lastReleases?.forEach((release, subject) => (heir ? heir.onRemoved(subject, release) : release()));
   }
 
   resourceUpdated(uri: string): void {
     if (findResource(new DeclaredCatalog(this.entries), uri) === undefined)
       throw new Error(`${quote(uri)} is none of this plugin's resources`);
-    if (this.releases) this.server.resourceUpdated(uri);
+    if (this.isRunning) this.server.resourceUpdated(uri);
+  }
+
+  get isRunning(): boolean {
+    return this.releases !== undefined;
   }
 
   requireRunning(): void {
-    if (this.releases === undefined) throw new Error("the plugin has stopped");
+    if (!this.isRunning) throw new Error("the plugin has stopped");
   }
 
   callBack(callback: () => unknown): void {
@@ -146,8 +163,12 @@ export class Guest implements Grantee {
     }
   }
 
-  onStop(release: (succeeded: boolean) => void): void {
+  onStop(release: () => void): void {
     this.releases!.push(release);
+  }
+
+  onRemoved(subject: object, release: () => void): void {
+    (this.lastReleases ??= new Map()).set(subject, release);
   }
 
   print(text: string): void {
@@ -157,8 +178,8 @@ export class Guest implements Grantee {
   }
 
   /** A function of its own, so that the closure holds nothing of `load`'s. */
-  private entriesOf(plugin: PluginDefinition, schemas: Schemas): Entry[] {
-    const entries = entriesOf(plugin, schemas, (request) => {
+  private entriesOf(plugin: PluginDefinition, schemas: Schemas, beforeEach: () => void): Entry[] {
+    const entries = entriesOf(plugin, schemas, beforeEach, (request) => {
       this.host.onActive(this);
       return new GuestContext(request as Request, this);
     });

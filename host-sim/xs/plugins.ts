@@ -1,5 +1,5 @@
 // The modules that plugins need, on the XS host.
-import type { Partition } from "embedded:storage/flash";
+import type { Flash } from "embedded:storage/flash";
 import type * as Native from "mcp-xs/plugin-native";
 import { heap } from "./platform";
 
@@ -7,18 +7,23 @@ declare const Compartment: new () => { globalThis: object };
 
 declare const mcpXsHost: {
   PluginCode: new (byteLength: number) => Omit<Native.PluginCode, "run"> & { runIn(compartment: object): void };
-  Flash: Partition & { open(options: object, prototype: Partition): Partition };
-  plugins: Pick<typeof Native, "noteActive" | "activeAtCrash">;
+  Flash: Flash & { open(options: object, prototype: Flash): Flash };
+  plugins: Pick<typeof Native, "noteActive" | "activeAtCrash"> & { noticeRejections(): void };
 };
 
-export const { noteActive, activeAtCrash } = mcpXsHost.plugins;
+export const { activeAtCrash } = mcpXsHost.plugins;
+
+export function noteActive(id: number): void {
+  mcpXsHost.plugins.noticeRejections();
+  mcpXsHost.plugins.noteActive(id);
+}
 
 export const flash = Object.freeze({ open: (options: object) => mcpXsHost.Flash.open(options, mcpXsHost.Flash) });
 
 export class PluginCode extends mcpXsHost.PluginCode {
-  run(globals: object): void {
+  run(prepare: (global: object) => void): void {
     const compartment = new Compartment();
-    Object.defineProperties(compartment.globalThis, Object.getOwnPropertyDescriptors(globals));
+    prepare(compartment.globalThis);
     this.runIn(compartment);
   }
 }
