@@ -3,7 +3,7 @@ import { defineServer, resource, tool } from "mcp-xs";
 import { audit, governor, guard, metrics, roles } from "mcp-xs/access";
 import { digitalOut } from "mcp-xs/hardware";
 
-const pump = digitalOut({ name: "pump", pin: 26, description: "The irrigation pump" });
+const pump = digitalOut({ name: "pump", pin: 4, description: "The irrigation pump" });
 
 const time = tool({
   name: "time",

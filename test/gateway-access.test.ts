@@ -127,16 +127,13 @@ for (const [place, start] of Object.entries(targets)) {
       assert.equal(await events("slept"), before + 1);
     });
 
-    // Over HTTP a client of 2026-07-28, which the gateway is, can only close its connection.
-    if (place !== "HTTP") {
-      it("cancels a call with a key when its client says so", async () => {
-        const call = { name: "pump_sleep", arguments: { ms: 30_000 }, _meta: { [KEY]: "cancelled" } };
-        const stop = new AbortController();
-        await assert.rejects(old.send(call, { signal: stop.signal, onprogress: () => stop.abort() }));
-        await until(async () => (await events("cancelled")) === 1);
-        await assert.rejects(old.send(call), { code: 1409 });
-      });
-    }
+    it("cancels a call with a key when its client says so", async () => {
+      const call = { name: "pump_sleep", arguments: { ms: 30_000 }, _meta: { [KEY]: "cancelled" } };
+      const stop = new AbortController();
+      await assert.rejects(old.send(call, { signal: stop.signal, onprogress: () => stop.abort() }));
+      await until(async () => (await events("cancelled")) === 1);
+      await assert.rejects(old.send(call), { code: 1409 });
+    });
 
     it("lets a result's link be read", async () => {
       for (const { call, client } of [old, modern]) {

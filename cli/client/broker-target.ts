@@ -12,7 +12,8 @@ const MAX_MESSAGE_BYTES = 16 << 20;
 export async function brokerTransportFor({ url, token, login }: UrlTarget): Promise<Transport> {
   const levels = url.pathname.split("/").filter((level) => level !== "");
   const server = decodeURIComponent(levels.pop() ?? "");
-  if (server === "") throw new UserError(`end the URL with the device's name, as in ${url.protocol}//${url.host}/mcp/greenhouse`);
+  if (server === "")
+    throw new UserError(`end the URL with the device's name, as in ${url.protocol}//${url.host}/mcp/greenhouse`);
   const present = new Set<string>();
   let trouble: string | undefined;
   const broker = await openBroker(new URL(`/${levels.join("/")}`, url), {
@@ -25,7 +26,10 @@ export async function brokerTransportFor({ url, token, login }: UrlTarget): Prom
   await broker.surveyed;
   if (!present.has(server)) {
     await broker.close();
-    if (trouble) throw new UserError(`cannot use the ${url.protocol === "zenoh:" ? "router" : "broker"} at ${url.host}: ${printable(trouble)}`);
+    if (trouble)
+      throw new UserError(
+        `cannot use the ${url.protocol === "zenoh:" ? "router" : "broker"} at ${url.host}: ${printable(trouble)}`,
+      );
     const others = present.size ? `These are: ${printable([...present].slice(0, 20).join(", "))}` : "None is.";
     throw new UserError(`no device "${server}" is online under "${broker.prefix}" at ${url.host}. ${others}`);
   }

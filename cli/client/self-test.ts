@@ -102,7 +102,7 @@ export function serverChecks(target: Target): Check[] {
     ["A message of several packets", use((client) => echo(client, "0123456789".repeat(300)).then(() => "3,000 bytes"))],
     ["Timers and progress", use(sleep)],
     ["Calls in a row", use(repeat)],
-    ...("url" in target ? httpChecks(target.url, target.token, use) : []),
+    ...("url" in target && target.url.protocol.startsWith("http") ? httpChecks(target.url, target.token, use) : []),
     ["Still serving", use(greet)],
   ];
 }

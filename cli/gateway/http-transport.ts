@@ -8,6 +8,7 @@ import {
   StreamableHTTPClientTransport,
   type TransportSendOptions,
 } from "@modelcontextprotocol/client";
+import { MODERN } from "../../src/versions";
 import { refusalIn } from "../client/refusal";
 import { LIMITS } from "./limits";
 import type { DeviceTransport } from "./link";
@@ -30,6 +31,8 @@ export class HttpTransport implements DeviceTransport {
   /** Each request has a transport of its own, so that it is known whose log message arrives. */
   async send(message: JSONRPCMessage, options?: TransportSendOptions): Promise<void> {
     const transport = new StreamableHTTPClientTransport(this.url, {
+      // It reads a request's revision from the request, but not a notification's.
+      protocolVersion: MODERN,
       requestInit: { headers: this.token ? { Authorization: `Bearer ${this.token}` } : {} },
       fetch: (_, init) => this.post(init!, options?.requestSignal),
       reconnectionOptions: {

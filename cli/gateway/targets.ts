@@ -161,7 +161,8 @@ export async function parseTargets(words: string[], secrets: Secrets, baud: numb
       if (addresses.has(route.address)) throw refuse("repeats an earlier one. Give each device once.");
       addresses.add(route.address);
       sources.push({ label: name, start: async (fleet) => void fleet.add(route) });
-    } else throw refuse("is not an mqtt://, mqtts://, zenoh://, http://, https:// or coap:// URL, a serial port, or mdns.");
+    } else
+      throw refuse("is not an mqtt://, mqtts://, zenoh://, http://, https:// or coap:// URL, a serial port, or mdns.");
   }
   return sources;
 }

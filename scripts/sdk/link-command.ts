@@ -29,13 +29,16 @@ function checksFor(board: (typeof BOARDS)[number]): Check[] {
     const settings = { app: packagePath("examples", name), transports, manifests: [] };
     return [`${board.name}, examples/${name}`, () => linkApp(settings, board).then(judge)];
   });
-  const brokers = { mqtt: { url: "mqtt://broker.local" }, emqx: { url: "mqtt://broker.local", emqx: true } };
-  for (const [name, mqtt] of Object.entries(brokers)) {
-    const settings = { app: packagePath("examples", "demo.ts"), transports: { mqtt }, manifests: [] };
+  const others = {
+    mqtt: { mqtt: { url: "mqtt://broker.local" } },
+    emqx: { mqtt: { url: "mqtt://broker.local", emqx: true } },
+    coap: { coap: { port: 5683 } },
+    zenoh: { zenoh: { endpoint: "tcp/router.local:7447" } },
+  };
+  for (const [name, other] of Object.entries(others)) {
+    const settings = { app: packagePath("examples", "demo.ts"), transports: other, manifests: [] };
     bundled.push([`${board.name}, ${name}`, () => linkApp(settings, board).then(judge)]);
   }
-  const overCoap = { app: packagePath("examples", "demo.ts"), transports: { coap: { port: 5683 } }, manifests: [] };
-  bundled.push([`${board.name}, coap`, () => linkApp(overCoap, board).then(judge)]);
   const output = packagePath(".cache", "sdk", "link", board.name);
   const plain = { manifest: packagePath("manifest.json"), platform: board.platform, output };
   return [...bundled, [`${board.name}, manifest.json`, () => link(plain).then(judge)]];

@@ -7,7 +7,7 @@ import { StreamChannel } from "../stream-channel";
 import type { Outlet } from "./outlet";
 import type { Reader } from "./reader";
 import type { Repeat } from "./repeat";
-import type { ReplyFrame } from "./reply-frame";
+import { ReplyFrame } from "./reply-frame";
 import { Session, type SessionOwner } from "./session";
 import type { ZenohTransport } from "./transport";
 import { REQUEST } from "./wire";
@@ -25,13 +25,14 @@ export class Connection extends StreamChannel implements Outbound, SessionOwner 
   declare waiting: Outlet[] | undefined;
   /** Set only while it is quiet. Each beat clears it, so that `heard` need not be set for every query. */
   declare repeat: Repeat | undefined;
-  declare replyFrame: ReplyFrame;
+  declare readonly replyFrame: ReplyFrame;
   declare private heldBytes: number;
   declare private greeted: boolean;
 
   constructor(server: Server, transport: ZenohTransport, leaseMs: number) {
     super(server, transport);
     this.repeat = undefined;
+    this.replyFrame = new ReplyFrame(transport.keyOf("req"));
     this.zenoh = new Session(this, server.limits.readBytes, leaseMs);
     this.heard = this.greeted = false;
     this.waiting = undefined;

@@ -15,7 +15,6 @@ import { Feed } from "./feed";
 import type { Outlet } from "./outlet";
 import type { Reader } from "./reader";
 import { Repeat } from "./repeat";
-import { ReplyFrame } from "./reply-frame";
 import { BEATS_IN_LEASE } from "./session";
 import { KEY, QUERYABLE, TOKEN } from "./wire";
 import { declaration } from "./writer";
@@ -86,11 +85,8 @@ export class ZenohTransport extends OutboundTransport<Connection> {
   }
 
   onOpen(): void {
-    const connection = this.connection!;
-    const { zenoh } = connection;
-    const key = this.keyOf("req");
-    connection.replyFrame = new ReplyFrame(key);
-    zenoh.send(declaration(KEY, REQUEST_KEY, 0, key));
+    const { zenoh } = this.connection!;
+    zenoh.send(declaration(KEY, REQUEST_KEY, 0, this.keyOf("req")));
     // It is not declared complete, or a session from before a reboot could get all the queries until its lease ends.
     zenoh.send(declaration(QUERYABLE, 1, REQUEST_KEY));
     zenoh.send(declaration(TOKEN, 2, 0, this.keyOf(`alive/${randomHex(8)}`)));
