@@ -165,7 +165,7 @@ async function simulate(app: string | undefined, options: SimOptions, command: C
     !!(mqtt ?? options.zenoh) &&
     !["port", "host", "sse", "coap"].some((name) => command.getOptionValueSource(name) === "cli");
   const tokens = await chooseTokens(options, project, mqtt);
-  if (options.panel) options.link = await startPanel(options.panelPort);
+  if (options.panel) options.link = await startPanel(options.panelPort, tokens.token !== undefined);
   if (options.watch) return watch(app, options, project);
   if (process.env.MCP_XS_WATCHED) process.on("disconnect", () => process.exit()).channel?.unref();
   if (options.plugins) options.pluginLink = await (await import("./plugins/folder")).watchPlugins(options.plugins);

@@ -10,6 +10,7 @@ import { findProject } from "../cli/project/project";
 import { readSecrets, withoutSecrets } from "../cli/project/secrets";
 import { startBroker } from "./support/broker";
 import { cli, openCable, scratch, startCli } from "./support/cli";
+import { startGateway } from "./support/gateway";
 import { startCoapSim } from "./support/coap";
 import { root, startSim, startStdio } from "./support/sim";
 
@@ -162,6 +163,28 @@ describe("the client commands on a device with the access layers", () => {
     assert.equal((await again()).all, "1\n");
     assert.match((await again()).all, /^1\nThe call had run before/);
     assert.equal((await run(OWNER, "call", url, "large")).all, `${"x".repeat(1500)}\n`);
+  });
+
+  it("call refuses an idempotency key that the device would ignore, also through the gateway", async () => {
+    const sim = space.keep(await startSim());
+    const gateway = space.keep(await startGateway([`fan=${sim.url}`]));
+    for (const words of [
+      [sim.url, "echo"],
+      [gateway.url, "fan_echo"],
+    ]) {
+      const { code, all } = await cli(space.folder, ["call", ...words, "text=a", "--idempotency-key", "k"]);
+      assert.deepEqual([code, /would ignore/.test(all)], [1, true], all);
+    }
+  });
+
+  it("call cancels a call with a key on Ctrl-C", async () => {
+    const { url } = await start();
+    const words = ["call", url, "sleep", "ms=30000", "--idempotency-key", "k", "--token", OWNER];
+    const call = space.keep(startCli(space.folder, words));
+    await call.waitFor(/progress/);
+    call.child.kill("SIGINT");
+    await call.exited;
+    assert.match((await cli(space.folder, words)).all, /1409/);
   });
 
   it("a capability that expires on its way is replaced, but only so often", async () => {

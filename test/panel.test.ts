@@ -145,6 +145,18 @@ describe("the panel", () => {
     }
   });
 
+  it("is only at a secret path when the app has a token", async () => {
+    const sim = await startPanelSim({ args: ["--token", "s3cret"] });
+    try {
+      await ready(sim.panel);
+      const open = new URL("/", sim.panel).href;
+      const statuses = [statusOf(sim.panel), statusOf(open), statusOf(`${open}events`), set(open, "door", 1)];
+      assert.deepEqual(await Promise.all(statuses), [200, 403, 403, 403]);
+    } finally {
+      await sim.stop();
+    }
+  });
+
   it("drops a connection to the device's port that does not start with the key", async () => {
     const { port } = await startPanel(0);
     for (const start of ["key 5\nwrong", "POST / HTTP/1.1\r\nHost: localhost\r\n\r\n", "about 2\n{}"]) {

@@ -82,6 +82,12 @@ for (const engine of engines) {
       assert.match(await textOf("letters", "Ω😀"), /\(pattern\)/);
     });
 
+    it("refuse an integer that may have been rounded", async () => {
+      assert.equal(await textOf("map", { n: 2 ** 53 - 1 }), "valid");
+      for (const n of [2 ** 53, -1e20]) assert.match(await textOf("map", { n }), /less than 2\^53/);
+      assert.equal(await textOf("step", 1e20), "valid");
+    });
+
     it("check a preloaded result", async () => {
       assert.equal((await callTool(sim, "constant", {})).text, '{"pins":[5,4,2]}');
     });

@@ -1,6 +1,6 @@
 // The `tools`, `call` and `discover` commands. Results go to standard output, and all else to standard error.
-import type { CallToolResult, Client, Progress, Tool } from "@modelcontextprotocol/client";
-import { IDEMPOTENCY_KEY, REPLAYED_KEY } from "../../src/features/access/wire";
+import type { CallToolResult, Client, Progress, Tool, Transport } from "@modelcontextprotocol/client";
+import { IDEMPOTENCY, IDEMPOTENCY_KEY, REPLAYED_KEY } from "../../src/features/access/wire";
 import { UserError } from "../errors";
 import { suggest } from "../project/text";
 import { escaped, printable } from "../shell";
@@ -82,6 +82,17 @@ function warnOfLink({ message }: Error): undefined {
   console.error(`mcp-xs: the call ran, but a link in its result cannot be read: ${escaped(message)}`);
 }
 
+/** Over HTTP the library cancels by closing the connection, which a call with a key is made to outlast. */
+function cancellerOf(transport: Transport): () => Promise<void> {
+  const send = transport.send.bind(transport);
+  let requestId: unknown;
+  transport.send = (message, options) => {
+    if ("id" in message && "method" in message && message.method === "tools/call") requestId = message.id;
+    return send(message, options);
+  };
+  return () => send({ jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId } });
+}
+
 /** `mcp-xs call`: calls a tool. The words are a target if one is given, the tool, and its arguments. */
 export async function call(words: string[], options: ClientOptions & { idempotencyKey?: string }): Promise<void> {
   const [word, name, ...rest] = isTarget(words[0]) ? words : [undefined, ...words];
@@ -92,12 +103,21 @@ export async function call(words: string[], options: ClientOptions & { idempoten
     const tool = listed.find((candidate) => candidate.name === name);
     const names = listed.map((candidate) => printable(candidate.name));
     if (!tool) throw new UserError(`the device has no tool "${name}". ${suggest(name, names, "tools")}`);
+    if (options.idempotencyKey && !client.getServerCapabilities()?.extensions?.[IDEMPOTENCY]) {
+      throw new UserError(
+        "the device would ignore --idempotency-key, so nothing was called. Its app needs governor().",
+      );
+    }
     const _meta = { [IDEMPOTENCY_KEY]: options.idempotencyKey };
     const params = { name, arguments: parseArguments(tool, rest as string[]), _meta };
     // The device is told, so that it stops what it is doing.
     process.once("SIGINT", () => interrupted.abort("cancelled"));
     const limits = { signal: interrupted.signal, timeout: options.timeout * 1000, resetTimeoutOnProgress: true };
-    const given = await client.callTool(params, { ...limits, onprogress: showProgress });
+    const cancel = cancellerOf(client.transport!);
+    const given = await client.callTool(params, { ...limits, onprogress: showProgress }).catch(async (error) => {
+      if (options.idempotencyKey && interrupted.signal.aborted) await cancel();
+      throw error;
+    });
     return withLinkedContent(client, given, limits.timeout);
   });
   if (process.stderr.isTTY) process.stderr.write("\x1b[K");

@@ -52,6 +52,13 @@ export class ZenohRouter extends Broker implements Querier {
     this.connection.close();
   }
 
+  bootsOf(server: string): string[] {
+    return [...this.tokens.values()].flatMap((key) => {
+      const [name, , boot] = this.chunksOf(key);
+      return name === server ? boot : [];
+    });
+  }
+
   query(server: string, parameters: string, payload: Buffer, replies: Replies): void {
     if (!this.connection.isOpen) throw new Error("the router is not connected");
     const id = (this.lastQuery = (this.lastQuery + 1) >>> 0);
@@ -115,11 +122,13 @@ export class ZenohRouter extends Broker implements Querier {
       return this.markOnline(server, boot);
     }
     this.tokens.delete(id);
-    if (this.boots.get(server) !== boot) return;
     // After a reboot a device has two tokens until the old lease ends, and they are listed in any order.
-    const other = [...this.tokens.values()].map((one) => this.chunksOf(one)).find(([name]) => name === server);
-    if (other && other[2] !== boot) this.markOnline(server, other[2]);
-    else this.markOffline(server, "it has left the router");
+    const [other] = this.bootsOf(server);
+    if (other === undefined) return this.markOffline(server, "it has left the router");
+    const inUse = this.transports.get(server)?.boot ?? this.boots.get(server);
+    if (inUse !== boot) return;
+    this.markOffline(server, "it has left the router");
+    this.markOnline(server, other);
   }
 
   private chunksOf(key: string): string[] {

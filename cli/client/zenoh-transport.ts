@@ -14,6 +14,8 @@ export interface Querier {
   readonly client: string;
   /** Those that have been started, by the device's name. */
   readonly transports: Map<string, ZenohDeviceTransport>;
+  /** Those of the device's liveliness tokens. */
+  bootsOf(server: string): string[];
   query(server: string, parameters: string, payload: Buffer, replies: Replies): void;
 }
 
@@ -28,6 +30,8 @@ export class ZenohDeviceTransport implements Transport {
   onmessage?: Transport["onmessage"];
   /** Called for each part of a long message. */
   onactivity?: () => void;
+  /** The session of the device that it talks to. */
+  boot?: string;
   private session?: string;
   private readonly events = new Map<string, Parts>();
 
@@ -39,11 +43,14 @@ export class ZenohDeviceTransport implements Transport {
 
   async start(): Promise<void> {
     this.querier.transports.set(this.server, this);
+    const boots = this.querier.bootsOf(this.server);
+    // Each query names one, so that two devices of one name do not both run it. After a reboot, one of two is dead.
+    this.boot = boots.length === 1 ? boots[0] : await Promise.any(boots.slice(-8).map((boot) => this.probe(boot)));
   }
 
   async send(message: JSONRPCMessage): Promise<void> {
     const id = "method" in message && "id" in message ? message.id : undefined;
-    const parameters = `client=${this.querier.client}${this.session ? `;session=${this.session}` : ""}`;
+    const parameters = `client=${this.querier.client};boot=${this.boot}${this.session ? `;session=${this.session}` : ""}`;
     const parts = new Parts(this.maxMessageBytes);
     let isAnswered = false;
     this.querier.query(this.server, parameters, Buffer.from(JSON.stringify(message)), {
@@ -76,6 +83,13 @@ export class ZenohDeviceTransport implements Transport {
     if (!parts.isEmpty) this.events.set(key, parts);
     if (this.events.size > MAX_UNFINISHED_EVENTS) this.events.delete(this.events.keys().next().value!);
     this.deliver(message, {});
+  }
+
+  /** Any reply will do, and a query without a payload gets one at once. */
+  private probe(boot: string): Promise<string> {
+    return new Promise((resolve, reject) => {
+      this.querier.query(this.server, `boot=${boot}`, Buffer.alloc(0), { onReply: () => resolve(boot), onEnd: reject });
+    });
   }
 
   private deliver(message: JSONRPCMessage | undefined, extra: Extra): void {

@@ -1,7 +1,8 @@
 // One device: connects, keeps its lists current, and connects again when it is lost.
 import { setTimeout as sleep } from "node:timers/promises";
-import { ProtocolError } from "@modelcontextprotocol/server";
+import { ProtocolError, ProtocolErrorCode } from "@modelcontextprotocol/server";
 import { SERVER_INFO_KEY } from "../../src/versions";
+import { IDEMPOTENCY, IDEMPOTENCY_KEY } from "../../src/features/access/wire";
 import { Backoff } from "../../transports/backoff";
 import { Capabilities, ToolChanged } from "../client/capabilities";
 import {
@@ -68,6 +69,7 @@ export class Device {
   private lastComplaint?: string;
   // Each connection sets these anew.
   private capabilities!: Capabilities;
+  private honoursKeys = false;
   private relist!: (changed: readonly Capability[]) => Promise<void>;
 
   constructor(
@@ -84,6 +86,10 @@ export class Device {
   /** Calls a tool while the device is online, with a capability for the listing that clients are shown. */
   async callTool({ fields, digest }: Entry, params: Fields, options: RequestOptions): Promise<Fields> {
     const { link, capabilities, relist } = this;
+    if (!this.honoursKeys && (params._meta as Fields)[IDEMPOTENCY_KEY] !== undefined) {
+      const reason = "The device would ignore the idempotency key, so the call was not sent. Its app needs governor().";
+      throw new ProtocolError(ProtocolErrorCode.InvalidParams, reason);
+    }
     try {
       return await capabilities.call(fields.name as string, digest, (meta) =>
         link!.request("tools/call", { ...params, _meta: { ...(params._meta as Fields), ...meta } }, options),
@@ -137,6 +143,7 @@ export class Device {
     this.name = this.route.name ?? (typeof ownName === "string" ? ownName : "device");
     const offered = CAPABILITIES.filter((capability) => isFields(capabilities[capability]));
     this.capabilities = new Capabilities(capabilities.extensions as Fields, (meta) => this.listForCall(link, meta));
+    this.honoursKeys = (capabilities.extensions as Fields | undefined)?.[IDEMPOTENCY] !== undefined;
     const relist = this.lister(link, offered);
     this.relist = (changed) => relist(changed).catch((error) => link.close(reasonOf(error)));
     const details = offered.map((capability) => capabilities[capability] as Fields);

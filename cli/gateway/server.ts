@@ -10,7 +10,7 @@ import {
   type ServerContext,
 } from "@modelcontextprotocol/server";
 import { z } from "zod";
-import { IDEMPOTENCY_KEY } from "../../src/features/access/wire";
+import { IDEMPOTENCY, IDEMPOTENCY_KEY } from "../../src/features/access/wire";
 import { readPackageJson } from "../package";
 import { CAPABILITIES, type Entry, LIST_NAMES, LISTS } from "./catalog";
 import type { Fleet } from "./fleet";
@@ -51,7 +51,7 @@ export class GatewayServer extends Server {
     private readonly fleet: Fleet,
     private readonly isModern: boolean,
   ) {
-    const capabilities = isModern ? { ...OFFERS, ...TASKS } : OFFERS;
+    const capabilities = { ...OFFERS, extensions: { ...(isModern && TASKS.extensions), [IDEMPOTENCY]: {} } };
     super(IDENTITY, { capabilities, instructions: INSTRUCTIONS, inputRequired: { maxRounds: 32 } });
     for (const list of LIST_NAMES) this.handle(LISTS[list].method, () => ({ [list]: fleet.list(list) }));
     this.handle("tools/call", (params, context) => this.callTool(params, context));

@@ -1,5 +1,5 @@
 // `sim --panel`: serves the virtual board's page on loopback.
-import { randomUUID } from "node:crypto";
+import { randomUUID, timingSafeEqual } from "node:crypto";
 import { once } from "node:events";
 import { readFile } from "node:fs/promises";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
@@ -33,20 +33,32 @@ function isFromPanel({ headers: { host = "", origin } }: IncomingMessage): boole
   return /^(127\.0\.0\.1|localhost)(:\d+)?$/.test(host) && (origin === undefined || origin === `http://${host}`);
 }
 
+function sameText(given: string, wanted: string): boolean {
+  const [left, right] = [Buffer.from(given), Buffer.from(wanted)];
+  return left.length === right.length && timingSafeEqual(left, right);
+}
+
 class Panel {
   readonly board: VirtualBoard;
   /** The open pages, and the last event of each. */
   private readonly pages = new Map<ServerResponse, string>();
   private timer: NodeJS.Timeout | undefined;
 
-  constructor(key: string) {
+  /** `root` is the path that every request must begin with. */
+  constructor(
+    key: string,
+    private readonly root: string,
+  ) {
     this.board = new VirtualBoard(key, () => this.showSoon());
   }
 
   async answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
     response.setHeaders(HEADERS);
     if (!isFromPanel(request)) return refuse(response, 403, "The panel serves only its own page, on this machine.");
-    const path = request.url!.split("?")[0];
+    if (!sameText(request.url!.slice(0, this.root.length), this.root)) {
+      return refuse(response, 403, "The app has a token, so open the panel at the URL that the command printed.");
+    }
+    const path = request.url!.slice(this.root.length - 1).split("?")[0];
     if (request.method === "POST" && path === "/set") return this.set(request, response);
     if (request.method === "GET" && path === "/events") return this.follow(response);
     const [file, type] = (request.method === "GET" && FILES.get(path)) || [];
@@ -96,13 +108,15 @@ async function listen(server: Server, port: number): Promise<number> {
 }
 
 /** Starts the panel and prints its URL. Under `--watch` the first process has it, and its children find it there. */
-export async function startPanel(port: number): Promise<LinkAddress> {
+export async function startPanel(port: number, isPrivate = false): Promise<LinkAddress> {
   const { env } = process;
   if (env.MCP_XS_WATCHED && env.MCP_XS_PANEL) return JSON.parse(env.MCP_XS_PANEL);
   const key = randomUUID();
-  const panel = new Panel(key);
+  // The page shows calls and sets inputs, which an app with a token must not leave to every user of the machine.
+  const root = isPrivate ? `/${randomUUID()}/` : "/";
+  const panel = new Panel(key, root);
   const pages = createServer((request, response) => panel.answer(request, response).catch(() => response.destroy()));
-  const url = `http://127.0.0.1:${await listen(pages, port)}/`;
+  const url = `http://127.0.0.1:${await listen(pages, port)}${root}`;
   const link = createLinkServer((socket) => panel.board.accept(socket));
   const address = { port: await listen(link, 0), key };
   env.MCP_XS_PANEL = JSON.stringify(address);

@@ -243,6 +243,22 @@ describe("zenoh", () => {
         assert.equal(textIn(await connected.call("b_echo", { text: "back" })), "back");
       });
 
+      it("calls only one of two with the same name, and passes over a dead one", async () => {
+        const router = space.keep(await startRouter());
+        const twin = async () => space.keep(await startZenohSim(router, { app: ACTUATOR, engine: "node" }));
+        const twins = [await twin(), await twin()];
+        const fire = async () =>
+          (await cli(space.folder, ["call", `zenoh://127.0.0.1:${router.port}/mcp/pump`, "fire"])).stdout;
+        const counts = async () => (await exchange(router, call("fired"))).map(textOf).sort();
+        await eventually(async () => (await counts()).length === 2, "both");
+        assert.equal(await fire(), "fired 1\n");
+        assert.deepEqual(await counts(), ["0", "1"]);
+        for (const { child } of twins) {
+          child.kill("SIGSTOP");
+          assert.match(await fire().finally(() => child.kill("SIGCONT")), /^fired/);
+        }
+      });
+
       it("calls and tests one, and names those that are there", async () => {
         const router = space.keep(await startRouter());
         await device(router, "fan", "--token", "s3cret");

@@ -26,6 +26,8 @@ export class Connection extends StreamChannel implements Outbound, SessionOwner 
   /** Set only while it is quiet. Each beat clears it, so that `heard` need not be set for every query. */
   declare repeat: Repeat | undefined;
   declare readonly replyFrame: ReplyFrame;
+  /** The last part of its liveliness token. */
+  declare boot: string;
   declare private heldBytes: number;
   declare private greeted: boolean;
 

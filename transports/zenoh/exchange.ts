@@ -51,17 +51,18 @@ export class Exchange extends Outlet {
     this.pageBytes = (this.wholeBytes * 3) >> 2;
   }
 
-  /** Takes `client` and `session` from the selector. Throws if they cannot be used. */
-  readParameters(buffer: ArrayBuffer, [start, end]: Range): void {
+  /** Reads the selector's parameters, and returns whether the query is for this device. Throws if they are wrong. */
+  readParameters(buffer: ArrayBuffer, [start, end]: Range): boolean {
     const text = end - start <= MAX_PARAMETER_BYTES ? decodeAscii(buffer, start, end) : undefined;
     if (text === undefined)
       throw invalidRequest(`the selector's parameters must be up to ${MAX_PARAMETER_BYTES} of ASCII`);
     const { transport } = this;
     // A client sends the same each time.
     if (text !== transport.lastParameters?.text) transport.lastParameters = parametersIn(text);
-    const { client, session } = transport.lastParameters;
+    const { client, session, boot } = transport.lastParameters;
     this.client = client;
     this.sentSession = session;
+    return boot === undefined || boot === this.connection.boot;
   }
 
   override identify(message: Request, text: string): void {
@@ -146,14 +147,15 @@ export interface Parameters {
   readonly text: string;
   readonly client: string | undefined;
   readonly session: string | undefined;
+  readonly boot: string | undefined;
 }
 
 function parametersIn(text: string): Parameters {
   // Zenoh parts them with semicolons, and people with ampersands.
   const pairs = text.replaceAll("&", ";").split(";", 8);
-  const [client, session] = ["client=", "session="].map((start) =>
+  const [client, session, boot] = ["client=", "session=", "boot="].map((start) =>
     pairs.find((pair) => pair.startsWith(start))?.slice(start.length),
   );
-  if (client === undefined || isChunk(client)) return { text, client, session };
+  if (client === undefined || isChunk(client)) return { text, client, session, boot };
   throw invalidRequest('"client" must be up to 64 ASCII characters, without /, *, $, ? and #');
 }

@@ -85,11 +85,13 @@ export class ZenohTransport extends OutboundTransport<Connection> {
   }
 
   onOpen(): void {
-    const { zenoh } = this.connection!;
+    const connection = this.connection!;
+    const { zenoh } = connection;
+    connection.boot = randomHex(8);
     zenoh.send(declaration(KEY, REQUEST_KEY, 0, this.keyOf("req")));
     // It is not declared complete, or a session from before a reboot could get all the queries until its lease ends.
     zenoh.send(declaration(QUERYABLE, 1, REQUEST_KEY));
-    zenoh.send(declaration(TOKEN, 2, 0, this.keyOf(`alive/${randomHex(8)}`)));
+    zenoh.send(declaration(TOKEN, 2, 0, this.keyOf(`alive/${connection.boot}`)));
     this.silentMs = 0;
     this.enter("online", this.leaseMs / BEATS_IN_LEASE);
     this.options.onOnline?.(`${this.root}/req`);
@@ -180,7 +182,7 @@ export class ZenohTransport extends OutboundTransport<Connection> {
     return (this.options.leaseSeconds ?? 10) * 1000;
   }
 
-  /** Returns whether a query that is out of the ordinary may run. Otherwise it has been refused. */
+  /** Returns whether a query that is out of the ordinary may run. Otherwise it has been ended. */
   private vet(
     exchange: Exchange,
     { bytes, end, tail, parameters, unknown, payloadStart, payloadEnd }: Reader,
@@ -188,11 +190,14 @@ export class ZenohTransport extends OutboundTransport<Connection> {
     const buffer = bytes.buffer as ArrayBuffer;
     const { maxBodyBytes } = this.server.limits;
     try {
+      if (parameters !== undefined && !exchange.readParameters(buffer, parameters)) {
+        exchange.expire();
+        return false;
+      }
       if (unknown) throw invalidRequest("the query needs an extension of Zenoh that the device lacks");
       if (payloadEnd - payloadStart > maxBodyBytes) throw tooLarge(maxBodyBytes);
       if (tail !== undefined && !(payloadStart < payloadEnd && payloadEnd <= end)) throw outOfRoom();
       if (payloadStart === payloadEnd) throw invalidRequest("the query needs a JSON-RPC message as its payload");
-      if (parameters !== undefined) exchange.readParameters(buffer, parameters);
       return true;
     } catch (thrown) {
       refuse(truncatedRequest(exchange, buffer, Math.min(payloadStart, end), Math.min(payloadEnd, end), tail), thrown);

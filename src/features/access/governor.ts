@@ -15,7 +15,7 @@ import { LEAST_OWNER_TOKEN_CHARS, Logins } from "./logins";
 import { checkOptions, checkSingle } from "../../options";
 import { RANK } from "./ranks";
 import { rateOf, type Limit, type Rate } from "./rate";
-import { IDEMPOTENCY_KEY, RATE_LIMITED, TOO_MANY_AT_ONCE } from "./wire";
+import { IDEMPOTENCY, IDEMPOTENCY_KEY, RATE_LIMITED, TOO_MANY_AT_ONCE } from "./wire";
 
 export interface GovernorOptions {
   /** By caller. "*" is for each that is not named, the owner too. */
@@ -85,6 +85,7 @@ export function governor(options: GovernorOptions = {}): Extension {
     keyMs,
   });
   return deepFreeze({
+    id: IDEMPOTENCY,
     rank: RANK.governor,
     heapBytes: () => 768,
     check: (app, entries) => checkNames(app, entries, rules),

@@ -17,6 +17,9 @@ export const CAPABILITY_OF_OTHER_TOOL = 2106;
 export const CAPABILITY_OF_OLD_SCHEMA = 2107;
 export const CAPABILITY_OF_OLD_BOOT = 2108;
 
+/** The extension that a server advertises if it honours IDEMPOTENCY_KEY. */
+export const IDEMPOTENCY = "mcp-xs/idempotency";
+
 export const CAPABILITY_KEY = "mcp-xs/capability";
 export const CONSTRAINTS_KEY = "mcp-xs/constraints";
 export const IDEMPOTENCY_KEY = "mcp-xs/idempotencyKey";

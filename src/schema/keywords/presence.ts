@@ -19,7 +19,10 @@ export const type: Keyword<{ bits: number; text: string }> = {
     else if (typeof value === "string") bit = 16;
     else if (typeof value === "object") bit = value === null ? 1 : Array.isArray(value) ? 32 : 64;
     else if (typeof value === "boolean") bit = 2;
-    return operand.bits & bit ? undefined : fault("type", operand.text);
+    if (!(operand.bits & bit)) return fault("type", operand.text);
+    // Past 2^53 the parser has rounded it, so an id would name another thing. A "number" need not be exact.
+    if (bit !== 4 || operand.bits & 8 || Number.isSafeInteger(value)) return undefined;
+    return fault("type", "must be an integer of less than 2^53 in size");
   },
 };
 
