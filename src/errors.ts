@@ -9,7 +9,7 @@ export const UNSUPPORTED_VERSION = -32022;
 
 // MCP wants new codes outside -32768 to -32000. Ours are 1000 plus the HTTP status that means the same.
 export const OWN_CODES = 1000;
-export const ALREADY_RAN = 1409;
+const ALREADY_RAN = 1409;
 export const BUSY = 1503;
 export const TIMED_OUT = 1504;
 

@@ -1,5 +1,5 @@
 /* global native */
-// src/platform.d.ts describes these.
+// src/native.d.ts describes these.
 
 export function randomBytes(count) {
   return native("xs_random_bytes").call(this, count);

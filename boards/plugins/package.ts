@@ -4,7 +4,7 @@
 //   SIGNATURE
 import { checkIdentity } from "../../src/features/plugin";
 
-export const PACKAGE_FORMAT = 1;
+const PACKAGE_FORMAT = 1;
 const MAGIC = "mcp-xs-plugin";
 
 /** Both lines, with a key of 4,096 bits. */

@@ -11,21 +11,12 @@ import { readPackageJson } from "../package";
 import { printable } from "../shell";
 import { ToolChanged } from "./capabilities";
 import { DeviceClient } from "./device-client";
+import { resolved } from "./local-names";
 import { deviceErrorIn } from "./refusal";
 import { isBroker, type Target } from "./target";
 
 const CONNECT_MS = 10_000;
 const UNAUTHORIZED = 1401;
-
-async function resolved(url: URL): Promise<URL> {
-  if (!/\.local\.?$/.test(url.hostname)) return url;
-  const address = await (await import("./mdns")).resolveLocal(url.hostname.replace(/\.$/, ""));
-  if (address) return Object.assign(new URL(url), { hostname: address });
-  throw new UserError(
-    `nothing answers to ${url.hostname}. Check that the device is on and in this network. Without mDNS, ` +
-      'put "address: ITS-IP-ADDRESS" in the settings. For the simulator, give its URL: http://127.0.0.1:8080/mcp',
-  );
-}
 
 function refusalOf(url: URL, token: string | undefined): UserError {
   if (token) return new UserError(`${url.host} refuses the token. If .env has changed, flash the device again.`);

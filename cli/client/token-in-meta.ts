@@ -1,6 +1,6 @@
-type Fields = Record<string, unknown>;
+import { TOKEN_KEY } from "../../transports/meta-token";
 
-const TOKEN_KEY = "mcp-xs/token";
+type Fields = Record<string, unknown>;
 
 export function withToken(message: Fields | Fields[], token: string): unknown {
   if (Array.isArray(message)) return message.map((member) => withToken(member, token));

@@ -1,5 +1,6 @@
 // From the words of the command line to the devices of the fleet.
 import { setTimeout as sleep } from "node:timers/promises";
+import { resolved } from "../client/local-names";
 import { openBroker } from "../client/open-broker";
 import { chooseTarget, isTarget } from "../client/target";
 import { UserError } from "../errors";
@@ -32,13 +33,6 @@ function urlOf(word: string): URL {
   const url = URL.canParse(word) ? new URL(word) : undefined;
   if (url?.hostname && !url.username && !url.password && !url.search && !url.hash) return url;
   throw new UserError("a target's URL must have a host, and no credentials or query. Secrets go in the environment.");
-}
-
-async function resolved(url: URL): Promise<URL> {
-  if (!/\.local\.?$/.test(url.hostname)) return url;
-  const hostname = await (await import("../client/mdns")).resolveLocal(url.hostname.replace(/\.$/, ""));
-  if (!hostname) throw new Error(`nothing answers to ${url.hostname}`);
-  return Object.assign(new URL(url), { hostname });
 }
 
 async function routeOf({ name, word, secrets, baud }: Given): Promise<Route> {

@@ -12,7 +12,7 @@ import { root } from "./sim";
 
 export const DEVICE_APP = "test/fixtures/features/apps/device.ts";
 /** So long that a loaded machine does not pass for a dead device. */
-export const PATIENT = ["--wait", "30", "--timeout", "30"];
+const PATIENT = ["--wait", "30", "--timeout", "30"];
 export const MODERN_META = {
   "io.modelcontextprotocol/protocolVersion": "2026-07-28",
   "io.modelcontextprotocol/clientCapabilities": {},

@@ -2,7 +2,7 @@
 import { deepFreeze } from "../../freeze";
 import { isObject } from "../json";
 
-export const typeNames = deepFreeze(["null", "boolean", "integer", "number", "string", "array", "object"]);
+const typeNames = deepFreeze(["null", "boolean", "integer", "number", "string", "array", "object"]);
 
 /** How a keyword holds subschemas: one, an array of them, or an object of them. */
 export type Holding = "one" | "list" | "map";
