@@ -1,5 +1,5 @@
 // Runs a bundle on one of the two hosts.
-import { spawn } from "node:child_process";
+import { type ChildProcess, spawn } from "node:child_process";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { constants, tmpdir } from "node:os";
 import { join } from "node:path";
@@ -14,19 +14,25 @@ import { buildXsHost } from "./xs-build";
 
 const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
-async function launchXs(program: string, settings: Settings): Promise<void> {
+/** Starts the XS host on a program. `io` is for its three standard streams. */
+export async function startXsHost(program: string, settings: Settings, io: "inherit" | "pipe"): Promise<ChildProcess> {
   const wrapper = process.env.MCP_XS_HOST_WRAPPER?.match(/\S+/g) ?? [];
   const [command, ...args] = [...wrapper, await buildXsHost()];
   const env = Object.fromEntries(Object.entries(process.env).filter(([key]) => !holdsToken(key)));
-  const host = spawn(command, args, { stdio: ["inherit", "inherit", "inherit", "pipe"], env });
+  const host = spawn(command, args, { stdio: [io, io, io, "pipe"], env });
   // The token travels here, where no other process sees it. The pipe stays open: the host exits when it closes.
   const pipe = host.stdio[3] as Writable;
   pipe.on("error", () => host.kill()).write(`${settings.heapBytes}\0${program}\0${JSON.stringify(settings)}\0`);
+  return host;
+}
+
+async function launchXs(program: string, settings: Settings): Promise<void> {
+  const host = await startXsHost(program, settings, "inherit");
   for (const signal of [...STOP_SIGNALS, "SIGUSR2"] as const) process.on(signal, () => host.kill(signal));
 
   const [code, signal] = await new Promise<[number | null, NodeJS.Signals | null]>((resolve, reject) => {
     host.on("exit", (...status) => resolve(status));
-    host.on("error", (error) => reject(new UserError(`cannot start ${command}: ${error.message}`)));
+    host.on("error", (error) => reject(new UserError(`cannot start ${host.spawnfile}: ${error.message}`)));
   });
   if (signal && !STOP_SIGNALS.some((stop) => stop === signal)) console.error(`mcp-xs: the XS host died of ${signal}`);
   process.exitCode = signal ? 128 + constants.signals[signal] : code!;
