@@ -76,7 +76,7 @@ async function compile(
   if (failures.length > 0) throw failures[0];
 }
 
-/** The path of the host program. `CC` chooses the compiler, and may carry flags. */
+/** The path of the host program. `CC` chooses the compiler, and may carry flags. `MCP_XS_HOST_CFLAGS` has flags for host-sim/xs alone. */
 export async function buildXsHost(): Promise<string> {
   if (process.platform === "win32") throw new UserError("the XS host needs Linux or macOS. Run with --engine node.");
   const read = (file: string): string => readFileSync(file, "utf8");
@@ -101,10 +101,11 @@ export async function buildXsHost(): Promise<string> {
 
   const ours = (extension: string): string[] => ["io", "machine"].flatMap((name) => filesIn(hostPath(name), extension));
   const inputs = [...ours(".c"), ...ours(".h"), packagePath("boards", "native", "plugin-code.h")];
-  const host = await cached("host", [engine, ...inputs.map(read)], async (folder) => {
-    await compile("Compiling the simulator, once", ours(".c"), () => includes, folder);
+  const flags = process.env.MCP_XS_HOST_CFLAGS?.match(/\S+/g) ?? [];
+  const host = await cached("host", [engine, ...inputs.map(read), ...flags], async (folder) => {
+    await compile("Compiling the simulator, once", ours(".c"), () => [...includes, ...flags], folder);
     const objects = [...filesIn(engine, ".o"), ...filesIn(folder, ".o")];
-    await run([...compiler(), ...objects, "-lm", "-lpthread", "-o", join(folder, "mcp-xs-host")], WITHOUT_C);
+    await run([...compiler(), ...flags, ...objects, "-lm", "-lpthread", "-o", join(folder, "mcp-xs-host")], WITHOUT_C);
   });
   return join(host, "mcp-xs-host");
 }

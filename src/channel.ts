@@ -194,11 +194,13 @@ export abstract class Channel {
         this.abort();
         // Where the channel lives on, the client would wait for this reply until its own time-out.
         const { id } = rest.value as { id?: unknown };
-        if (!this.gone && id instanceof RawJson) this.refuse(toRpcError(describe(thrown)), id);
+        const isReply = id instanceof RawJson || Array.isArray(rest.value);
+        if (!this.gone && isReply) this.refuse(toRpcError(describe(thrown)), id);
         return;
       }
     }
-    if (!outbox.length) this.outbox = undefined;
+    // A message that was skipped from within `send` may have made way for another outbox.
+    if (!outbox.length && this.outbox === outbox) this.outbox = undefined;
   }
 
   /** Gives up on the message that has begun, for a transport that can end it and go on. */

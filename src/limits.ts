@@ -79,12 +79,15 @@ const LAYERED_BYTES = 1536;
 /** Below this, one call and its reply would not fit beside what extensions take. */
 const LEAST_LEFT_BYTES = 12_800;
 
-/** The heap from which the limits follow, when extensions take some. Only a heap over 32 KB has any to spare. */
+/** What each transport after the first takes: its own state, and what it keeps of the last request. */
+export const TRANSPORT_BYTES = 2048;
+
+/** The heap from which the limits follow, when others take some. Only a heap over 32 KB has any to spare. */
 export function heapLeft(heapBytes: number, taken: number): number {
   if (taken <= Math.max(0, heapBytes - 32 * 1024) >> 3) return heapBytes;
   const needed = LEAST_LEFT_BYTES + LAYERED_BYTES + taken;
   if (heapBytes >= needed) return heapBytes - taken - LAYERED_BYTES;
-  throw new Error(`The app's extensions need a heap of ${needed} bytes, and it has ${heapBytes}`);
+  throw new Error(`The app's extensions and transports need a heap of ${needed} bytes, and it has ${heapBytes}`);
 }
 
 export function limitsFor(wholeHeapBytes: number): Limits {

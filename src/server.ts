@@ -7,7 +7,7 @@ import type { Channel } from "./channel";
 import type { ChangeService } from "./extension";
 import { JsonWriter } from "./json/writer";
 import { inTurn, type Gate, type Hooks } from "./layers";
-import { DEFAULT_HEAP_BYTES, DEFAULT_LIMITS, heapLeft, limitsFor, type Limits } from "./limits";
+import { DEFAULT_HEAP_BYTES, DEFAULT_LIMITS, heapLeft, limitsFor, TRANSPORT_BYTES, type Limits } from "./limits";
 import type { Request } from "./request";
 import { logEnding } from "./request-log";
 import type { RunningServer, ServeOptions } from "./serve";
@@ -78,7 +78,8 @@ export class Server implements RunningServer {
 
   constructor(app: App, options: ServeOptions) {
     const { limits, name = app.name, log } = options;
-    const taken = app.extensions.reduce((bytes, extension) => bytes + (extension.heapBytes?.(options) ?? 0), 0);
+    const beside = Math.max(0, options.transports.length - 1) * TRANSPORT_BYTES;
+    const taken = app.extensions.reduce((bytes, extension) => bytes + (extension.heapBytes?.(options) ?? 0), beside);
     const heapBytes = heapLeft(options.heapBytes ?? DEFAULT_HEAP_BYTES, taken);
     const usual = heapBytes === DEFAULT_HEAP_BYTES ? DEFAULT_LIMITS : limitsFor(heapBytes);
     const identity = name === app.name ? app : describeServer({ ...app.implementation, name });

@@ -38,26 +38,31 @@ describe("framing", () => {
     return [`${Buffer.from(reader.bytes.subarray(0, reader.length))}`, left];
   }
 
-  it("reads an HTTP head with either line ending", () => {
+  it("reads an HTTP head", () => {
     const lines = [
       "",
       "PUT /x HTTP/1.1",
       "hOsT:  a ",
-      "X: \xff\0\r\xc3",
+      "X: \xff\0\xc3",
       "Mcp-Param-A: 1",
       "Content-Length:12",
       "",
       "\r\nnext",
     ];
-    for (const ending of ["\r\n", "\n"]) {
-      for (const pieces of cutsOf(Buffer.from(lines.join(ending), "latin1"))) {
+    for (const pieces of cutsOf(Buffer.from(lines.join("\r\n"), "latin1"))) {
         const { head, left } = readHead(pieces);
         assert.deepEqual(
           [head.verb, head.target, head.host, [...head.params], code.bodyLength(head), left],
           ["PUT", "/x", "a", [["a", "1"]], 12, "\r\nnext"],
         );
-      }
     }
+  });
+
+  it("refuses a head that a proxy could read otherwise", () => {
+    const lines = ["A: b\nContent-Length: 1", "A: b\rContent-Length: 1", "Content-Length: \v1", "Content-Length\0: 1"];
+    const texts = [...lines.map((line) => `\r\n${line}\r\n\r\n`), "\nA: b\r\n\r\n", "\r\nA: b\r\n\n"];
+    for (const pieces of texts.flatMap((text) => cutsOf(bytes("POST / HTTP/1.1", text))))
+      assert.throws(() => readHead(pieces), { status: 400 });
   });
 
   it("holds a head to its limits exactly", () => {
@@ -72,16 +77,15 @@ describe("framing", () => {
 
   it("reads a body of a stated length, and a chunked one with extensions and trailers", () => {
     for (const pieces of cutsOf(bytes("é😀\r\nnext"))) assert.deepEqual(readBody(8, pieces), ["é😀\r\n", "next"]);
-    const chunked = ["2;a=b", "é", "00A ", "0123456789", "0", "Sum: 1", "", "next"];
-    for (const ending of ["\r\n", "\n"]) {
-      for (const pieces of cutsOf(bytes(chunked.join(ending)))) {
+    const chunked = ['2;a="b\\""', "é", "00A", "0123456789", "0", "Sum: 1", "", "next"];
+    for (const pieces of cutsOf(bytes(chunked.join("\r\n")))) {
         assert.deepEqual(readBody(code.CHUNKED, pieces), ["é0123456789", "next"]);
-      }
     }
   });
 
   it("refuses chunks that are malformed or too many, and framing without end", () => {
     const malformed = ["\r\n", "-1\r\n", "0x1\r\n", "g\r\n", "1\r\nab\r\n"];
+    malformed.push("1\n", "1\r\r", "1 2\r\n", "1;a\n", '1;a="\r\n', "1\r\na\n", "0\r\n\n", "0\r\n \r\n");
     const endless = [
       "21\r\n",
       "1\r\na\r\n".repeat(33),

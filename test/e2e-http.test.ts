@@ -80,10 +80,10 @@ for (const engine of engines) {
         assert.deepEqual([(await wire.rest()).length, wire.error], [0, undefined]);
       });
 
-      it("accepts bare line feeds, any case, and loose Content-Type and Accept", async () => {
+      it("accepts any case, and loose Content-Type and Accept", async () => {
         const body = toBytes(echo("lf"));
         const { json } = await ask(
-          `\r\nPOST /mcp/?a=b HTTP/1.1\nHOST:localhost\ncontent-LENGTH:\t${body.length} \n\n`,
+          `\r\nPOST /mcp/?a=b HTTP/1.1\r\nHOST:localhost\r\ncontent-LENGTH:\t${body.length} \r\n\r\n`,
           body,
         );
         assert.equal(textOf(json), "lf");

@@ -1,5 +1,10 @@
-import { encodeText } from "../src/engine";
+import { decodeLoosely, encodeText } from "../src/engine";
+import { INTERNAL_ERROR } from "../src/errors";
 import { LAST_PART, MORE_PARTS } from "./parts";
+
+const REPLY_START = '{"jsonrpc":"2.0",';
+/** Enough for the longest id, and the name after it. */
+const START_CHARS = 300;
 
 /** A message that is being written. A packet starts with its length, so the pieces are gathered up to a limit. */
 export abstract class Draft {
@@ -21,6 +26,22 @@ export abstract class Draft {
     const piece = new Uint8Array(encodeText(text));
     this.pieces.push(piece);
     this.size += piece.length;
+  }
+
+  /**
+   * The error to send in its place, or undefined if it is no reply. It is text, since a refusal that went through the
+   * channel from within `send` would overflow the stack.
+   */
+  refusal(reason: string): string | undefined {
+    let start = "";
+    for (let at = 0; at < this.pieces.length && start.length < START_CHARS; at++) {
+      const piece = this.pieces[at];
+      start += decodeLoosely(piece.buffer as ArrayBuffer, 0, piece.length)!.slice(0, START_CHARS);
+    }
+    // Within an id its quotes would be escaped. A batch has no id.
+    const end = start[0] === "[" ? 0 : start.replace(',"error":', ',"result":').indexOf(',"result":') + 1;
+    if (start[0] !== "[" && (end === 0 || start.slice(0, end).includes(',"method":'))) return undefined;
+    return `${start.slice(0, end) || REPLY_START}"error":{"code":${INTERNAL_ERROR},"message":${JSON.stringify(reason)}}}`;
   }
 
   /** Sends what has been gathered as the whole message. Returns whether the socket has taken it. */

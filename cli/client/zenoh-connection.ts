@@ -2,11 +2,11 @@
 import { randomBytes } from "node:crypto";
 import { connect, type Socket } from "node:net";
 import type { Endpoint } from "../../transports/zenoh/address";
+import { ENVELOPE_BYTES } from "../../transports/zenoh/fragments";
 import type { Reader } from "../../transports/zenoh/reader";
 import { BEATS_IN_LEASE, Session, type SessionOwner } from "../../transports/zenoh/session";
-import { DECLARE, KEY } from "../../transports/zenoh/wire";
+import { DECLARE, KEY, MOST_BATCH_BYTES } from "../../transports/zenoh/wire";
 
-const BATCH_BYTES = 0xffff;
 const LEASE_MS = 10_000;
 const CONNECT_MS = 5000;
 /** Of all the keys that the router has declared. */
@@ -20,7 +20,7 @@ export interface ConnectionEvents {
 }
 
 export class ZenohConnection implements SessionOwner {
-  readonly session: Session = new Session(this, BATCH_BYTES, LEASE_MS);
+  readonly session: Session = new Session(this, MOST_BATCH_BYTES, LEASE_MS);
   private readonly socket: Socket;
   private readonly keys = new Map<number, string>();
   private keyChars = 0;
@@ -60,7 +60,9 @@ export class ZenohConnection implements SessionOwner {
   }
 
   admits(size: number): boolean {
-    return size <= this.maxMessageBytes;
+    // The smallest fragments take three times their size, and empty ones must count too.
+    const most = this.maxMessageBytes + ENVELOPE_BYTES;
+    return size <= most && this.session.heldBytes <= (most + MOST_BATCH_BYTES) * 4;
   }
 
   close(): void {

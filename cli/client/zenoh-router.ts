@@ -1,6 +1,7 @@
 // One session with a Zenoh router, shared by all the devices that are present there.
 import { randomBytes } from "node:crypto";
 import { Backoff } from "../../transports/backoff";
+import { ABANDONED } from "../../transports/parts";
 import { checkPrefix, isChunk, parseEndpoint } from "../../transports/zenoh/address";
 import type { Reader } from "../../transports/zenoh/reader";
 import * as wire from "../../transports/zenoh/wire";
@@ -89,14 +90,17 @@ export class ZenohRouter extends Broker implements Querier {
   private route(message: Reader, key: string): void {
     const { kind, body, id, bytes, attachment } = message;
     if (kind === wire.DECLARE) return this.noteDeclaration(body, id, key);
-    const payload = Buffer.from(bytes.subarray(message.payloadStart, message.payloadEnd));
+    // Only its start was kept, which could pass for a part of a message.
+    const isCut = message.tail !== undefined;
+    const payload = Buffer.from(isCut ? [ABANDONED] : bytes.subarray(message.payloadStart, message.payloadEnd));
     if (kind === wire.PUSH) return this.transports.get(this.chunksOf(key)[0])?.receiveEvent(key, payload);
     const replies = kind === wire.RESPONSE || kind === wire.RESPONSE_FINAL ? this.queries.get(id) : undefined;
-    if (kind === wire.RESPONSE && body === wire.PUT) {
+    if (kind === wire.RESPONSE && body === wire.PUT && !isCut) {
       return replies?.onReply(payload, attachment && Buffer.from(bytes.subarray(...attachment)).toString());
     }
     if (!replies) return;
     this.queries.delete(id);
+    if (isCut) return replies.onEnd(`the reply is larger than ${this.options.maxMessageBytes} bytes`);
     replies.onEnd(kind === wire.RESPONSE ? payload.toString("utf8", 0, 200) : "the query ended without a reply");
   }
 

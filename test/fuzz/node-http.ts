@@ -36,9 +36,10 @@ function isHarmless({ code, reason }: any, bytes: Buffer, at: number): boolean {
   const text = bytes.toString("latin1");
   const start = text.lastIndexOf("\n", at - 1) + 1;
   const line = text.slice(start, text.indexOf("\n", at) + 1);
+  if (text.slice(0, start).trim() === "") return /^\s*[^\r\n]*\r?\n$/.test(line);
   if (!/^[^\r\n]+\r\n$/.test(line)) return false;
-  if (text.slice(0, start).trim() === "" || line.startsWith("HTTP/1.")) return true;
-  const name = line.split(":")[0].replace(/[^!-~]/g, "");
+  if (line.trimStart().startsWith("HTTP/1.")) return true;
+  const name = line.split(":")[0].replace(/^[^!-~]+|[^!-~]+$/g, "");
   const isTrailer = text.slice(0, start).trimStart().includes("\r\n\r\n");
   if (/^(content-length|transfer-encoding)$/i.test(name)) return isTrailer;
   if (/chunk extensions/.test(reason)) return /^[\da-f]+;([\t !#-~\x80-\xff]|"([^"\\]|\\.)*")*\r\n$/i.test(line);

@@ -4,6 +4,7 @@ import { once } from "node:events";
 import type { Plugin } from "esbuild";
 import { bundle } from "../../cli/bundle";
 import { startXsHost } from "../../cli/launch";
+import * as versions from "../../src/versions";
 import { root } from "../support/sim";
 import { ERROR, FAULT, FIGURES, MARK, PARSE, STEP_BYTES } from "./device/tape";
 
@@ -74,7 +75,7 @@ async function build(): Promise<string> {
   const entry = `export { default } from "${DEVICE}main.ts";`;
   const code = await bundle({ entry, engine: "xs", plugins: [playedModules], quiet: true });
   // The program's own texts may become names, as may -1, so they are made at load time. Any other is a peer's.
-  const names = ['"-1"', ...code.match(/"[\w./-]+"/g)!];
+  const names = [...["-1", ...Object.values(versions).flat()].map((name) => `"${name}"`), ...code.match(/"[\w./-]+"/g)!];
   return `const NAMES_AT_LOAD = { ${names.map((name) => `[${name}]: 0`)} };\n${code}`;
 }
 

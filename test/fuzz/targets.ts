@@ -2,7 +2,8 @@
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
-import { type Limits, limitsFor } from "../../src/limits";
+import type { Limits } from "../../src/limits";
+import { limitsWith } from "../support/loads";
 import { JSON_WORDS, mutate, Random, wordsOf } from "../support/mutate";
 import { randomObjects } from "../support/random-json";
 import { root } from "../support/sim";
@@ -129,7 +130,7 @@ const uriTemplate = parser({
   check(input, result, _, isSound) {
     assert.ok(result || !isSound);
     // The values, put back into the template, spell the URI.
-    const [template, uri] = `${input}`.replace(/^\ufeff/, "").split("\t");
+    const [template, uri = ""] = `${input}`.replace(/^\ufeff/, "").split("\t");
     if (!result || template.includes("%") || template.includes("{?")) return;
     const filled = template.replace(/\{\+?([./]?)(\w+)\}/g, (_, operator, name) => operator + result[name]);
     assert.equal(filled, decodeURIComponent(uri));
@@ -219,7 +220,7 @@ export const TARGETS: Record<string, Target> = {
 /** One run, which its seed decides. An odd one has a heap of 16 KB, and an even one of 64 KB. */
 export async function fuzz(name: string, seed: number, target = TARGETS[name]): Promise<number> {
   const setting = { name, serverBytes: (seed & 1 ? 16 : 64) * 1024, ...target.setting?.(seed) };
-  const [random, limits] = [new Random(seed), limitsFor(setting.serverBytes)];
+  const [random, limits] = [new Random(seed), limitsWith(setting.transports?.length ?? 1, setting.serverBytes)];
   const cases = times(target.count, (): Case => {
     const { steps, check } = target.make(random, limits, setting);
     return {

@@ -1,8 +1,12 @@
 // What costs a device most, within its limits. The tools are those of fixtures/apps/tools.ts.
 import assert from "node:assert/strict";
-import type { Limits } from "../../src/limits";
+import { heapLeft, type Limits, limitsFor, TRANSPORT_BYTES } from "../../src/limits";
 import { call, textOf } from "./peer";
 import { times, toBytes, type Headers } from "./wire";
+
+/** The limits of a server with this many transports. */
+export const limitsWith = (transports: number, heapBytes: number) =>
+  limitsFor(heapLeft(heapBytes, (transports - 1) * TRANSPORT_BYTES));
 
 export interface Load {
   body: Buffer;

@@ -5,7 +5,11 @@ import { badRequest } from "./refusal";
 
 const CR = 0x0d;
 const LF = 0x0a;
+const TAB = 0x09;
+const SPACE = 0x20;
+const QUOTE = 0x22;
 const SEMICOLON = 0x3b;
+const BACKSLASH = 0x5c;
 
 // What the next byte belongs to.
 const DATA = 0;
@@ -16,6 +20,9 @@ const EXTENSION = 4;
 const TRAILER_START = 5;
 const TRAILER = 6;
 const DONE = 7;
+// Within a quoted value of an extension, where no line may end.
+const QUOTED = 8;
+const ESCAPED = 9;
 
 /** Gathers a body of a stated length, or a chunked one, however it is split. Its owner says when it may grow. */
 export class BodyReader {
@@ -29,6 +36,7 @@ export class BodyReader {
   declare private left: number;
   /** How many more bytes of extensions and trailers will be put up with. */
   declare private spare: number;
+  declare private afterCr: boolean | undefined;
 
   constructor(length: number, limits: Limits) {
     this.chunked = length === CHUNKED;
@@ -75,15 +83,18 @@ export class BodyReader {
     return at;
   }
 
+  /** It is strict, since a proxy that ends a line elsewhere would see another body. */
   private frame(byte: number): void {
     const state = this.state;
-    if (byte === LF) {
-      if (state === SIZE_START) throw badRequest("a chunk has no size");
+    if (this.afterCr) {
+      if (byte !== LF) throw badRequest("a chunk's lines must end with CRLF");
+      this.afterCr = false;
       if (state === DATA_END) this.state = SIZE_START;
       else if (state === TRAILER_START) this.state = DONE;
       else this.state = this.left ? DATA : TRAILER_START;
       return;
     }
+    if (byte === CR && state !== SIZE_START && state < QUOTED) return void (this.afterCr = true);
     if (state === SIZE_START || state === SIZE) {
       const digit = parseInt(String.fromCharCode(byte), 16);
       if (digit >= 0) {
@@ -91,10 +102,16 @@ export class BodyReader {
         this.left = this.left * 16 + digit;
         if (this.length + this.left > this.maxBytes) throw tooLarge(this.maxBytes);
         if (this.left) return;
-      } else if (state === SIZE && (byte === SEMICOLON || byte <= 0x20)) this.state = EXTENSION;
+      } else if (state === SIZE && byte === SEMICOLON) this.state = EXTENSION;
       else throw badRequest("a chunk's size is not a hexadecimal number");
-    } else if (state === DATA_END && byte !== CR) throw badRequest("a chunk is longer than its size");
-    else if (state === TRAILER_START && byte !== CR) this.state = TRAILER;
-    if (byte !== CR && --this.spare < 0) throw tooLarge(this.maxBytes);
+    } else if (state === DATA_END) throw badRequest("a chunk is longer than its size");
+    else if (byte < SPACE && byte !== TAB) throw badRequest("a chunk's lines must end with CRLF, and hold only text");
+    else if (state === TRAILER_START) {
+      if (byte <= SPACE) throw badRequest('a trailer is not "Name: value"');
+      this.state = TRAILER;
+    } else if (state === ESCAPED) this.state = QUOTED;
+    else if (state === QUOTED && byte === BACKSLASH) this.state = ESCAPED;
+    else if (state !== TRAILER && byte === QUOTE) this.state = state === QUOTED ? EXTENSION : QUOTED;
+    if (--this.spare < 0) throw tooLarge(this.maxBytes);
   }
 }

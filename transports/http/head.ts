@@ -63,13 +63,17 @@ const FIELDS: ReadonlyMap<string, Field | null> = new Map(
 
 const PARAM_PREFIX = "mcp-param-";
 
-/** `text` is ASCII and ends with the empty line. A bare LF ends a line too, as RFC 9112 allows. */
+/** `text` is ASCII and ends with the empty line. */
 export function parseHead(text: string, maxHeaders: number, parseFirstLine = parseRequestLine): Head {
   // The request line comes first, and the empty line leaves two pieces at the end.
   const lines = text.split("\n", maxHeaders + 4);
   const end = lines.length - 2;
   if (end > maxHeaders + 1) throw invalidRequest(`there are over ${maxHeaders} headers (maxHeaders)`, 431);
   const head = parseFirstLine(lines[0]);
+  // A proxy that ends lines elsewhere would see other headers, and so another body.
+  for (let at = 0; at <= end; at++) {
+    if (lines[at] === "" || lines[at].indexOf("\r") !== lines[at].length - 1) throw badRequest("lines must end with CRLF");
+  }
   let offset = lines[0].length + 1;
   for (let at = 1; at < end; at++) {
     const line = lines[at];
@@ -81,6 +85,7 @@ export function parseHead(text: string, maxHeaders: number, parseFirstLine = par
       let value = line.slice(colon + 2, -1);
       // Trimming is slow on XS, and most lines are "Name: value" and CR.
       if (value < "!" || value[value.length - 1] < "!" || line !== name + ": " + value + "\r") {
+        if (line.includes("\v") || line.includes("\f")) throw badRequest("a header has a control character");
         value = line.slice(colon + 1).trim();
         head.plain = false;
       }
@@ -99,7 +104,8 @@ export function parseHead(text: string, maxHeaders: number, parseFirstLine = par
 /** The field for a name in an unusual case, if it has one. An Mcp-Param header is added to the head here. */
 function lookCloser(head: Head, spelt: string, line: string, maxHeaders: number): Field | null | undefined {
   // Space before a name or its colon is how requests are smuggled past proxies.
-  if (spelt < "!" || spelt[spelt.length - 1] < "!") throw badRequest('a header is not "Name: value"');
+  if (spelt < "!" || spelt[spelt.length - 1] < "!" || spelt.includes("\x7f"))
+    throw badRequest('a header is not "Name: value"');
   const name = spelt.toLowerCase();
   if (name <= PARAM_PREFIX || !name.startsWith(PARAM_PREFIX)) return FIELDS.get(name);
   addParam((head.params ??= new Map()), name.slice(PARAM_PREFIX.length), line.slice(name.length + 1).trim());

@@ -1,7 +1,4 @@
 import { Channel } from "../../src/channel";
-import { INTERNAL_ERROR, RpcError } from "../../src/errors";
-import { RawJson } from "../../src/json/writer";
-import { Request } from "../../src/request";
 import type { Server } from "../../src/server";
 import type { Connection } from "./connection";
 import { PublishDraft } from "./draft";
@@ -132,17 +129,9 @@ export class Peer extends Channel {
     if (!more) this.draft = undefined;
     if (!draft.split && draft.size <= most) return more || draft.sendWhole();
     if (this.transport.splits) return draft.sendParts(most, !more);
-    const [start] = draft.pieces;
-    const message = new Request(exchange, start.buffer as ArrayBuffer, 0, start.length);
-    const id = message.identifier("method") === undefined ? message.identifier("id") : undefined;
+    const refusal = draft.refusal(`The reply is over ${most} bytes, which is all that one packet can hold`);
+    const taken = refusal === undefined || connection.publish(this.field, exchange.properties, refusal, most) !== false;
     if (more) exchange.abort();
-    const error = new RpcError(
-      INTERNAL_ERROR,
-      `The reply is over ${most} bytes, which is all that one packet can hold`,
-    );
-    if (id !== undefined && most > error.message.length + id.length + 64) {
-      exchange.refuse(error, new RawJson(id));
-    }
-    return !exchange.blocked;
+    return taken && !exchange.blocked;
   }
 }

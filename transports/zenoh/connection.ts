@@ -4,6 +4,7 @@ import { describe } from "../../src/errors";
 import type { Server } from "../../src/server";
 import type { Outbound } from "../outbound";
 import { StreamChannel } from "../stream-channel";
+import { ENVELOPE_BYTES } from "./fragments";
 import type { Outlet } from "./outlet";
 import type { Reader } from "./reader";
 import type { Repeat } from "./repeat";
@@ -11,9 +12,6 @@ import { ReplyFrame } from "./reply-frame";
 import { Session, type SessionOwner } from "./session";
 import type { ZenohTransport } from "./transport";
 import { REQUEST } from "./wire";
-
-/** What a query has besides its payload: its key, parameters and extensions. */
-const ENVELOPE_BYTES = 640;
 
 /** One session with the router. It reads queries while the router takes what it writes. */
 export class Connection extends StreamChannel implements Outbound, SessionOwner {
@@ -99,6 +97,8 @@ export class Connection extends StreamChannel implements Outbound, SessionOwner 
 
   admits(size: number, moreBytes: number): boolean {
     const { server } = this;
+    // Many fragments can come in one turn.
+    this.account(this.zenoh.heldBytes);
     // It is in memory twice while its pieces are joined.
     return size <= server.limits.maxBodyBytes + ENVELOPE_BYTES && server.makeRoom(size + moreBytes);
   }

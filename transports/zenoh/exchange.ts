@@ -1,8 +1,8 @@
 import Time from "time";
 import { decodeAscii, encodeText } from "../../src/engine";
-import { INTERNAL_ERROR, invalidRequest, RpcError } from "../../src/errors";
-import { RawJson, type JsonWriter } from "../../src/json/writer";
-import { Request } from "../../src/request";
+import { invalidRequest } from "../../src/errors";
+import type { JsonWriter } from "../../src/json/writer";
+import type { Request } from "../../src/request";
 import type { Server } from "../../src/server";
 import { asSession } from "../../src/session";
 import { EVENT } from "../../src/transport";
@@ -13,7 +13,7 @@ import type { Connection } from "./connection";
 import { Outlet } from "./outlet";
 import type { Range, Reader } from "./reader";
 import type { ZenohTransport } from "./transport";
-import { EVERY_REPLY, MONOTONIC } from "./wire";
+import { EVERY_REPLY } from "./wire";
 import { endOfReplies, publication, reply } from "./writer";
 
 /** Zenoh's own default. */
@@ -39,13 +39,12 @@ export class Exchange extends Outlet {
 
   constructor(server: Server, transport: ZenohTransport, connection: Connection, query: Reader) {
     super(server, transport);
-    const consolidation = query.consolidation;
     this.open = true;
     this.due = this.sentSession = this.caller = undefined;
     this.id = query.id;
     this.connection = connection;
     this.timeoutMs = query.timeoutMs ?? DEFAULT_TIMEOUT_MS;
-    if (consolidation === EVERY_REPLY || consolidation === MONOTONIC) return;
+    if (query.consolidation === EVERY_REPLY) return;
     this.replyOnly = true;
     // A list has to fit into one reply. The rest of it is left for what surrounds the entries.
     this.pageBytes = (this.wholeBytes * 3) >> 2;
@@ -118,7 +117,8 @@ export class Exchange extends Outlet {
   sendSample(marker: number | undefined, pieces: Uint8Array[], size: number): void {
     const { session, eventKey } = this;
     if (this.isEvent && eventKey) return this.connection.zenoh.send(publication(eventKey, size, marker), pieces, size);
-    const begun = session === this.sentSession ? undefined : new Uint8Array(encodeText(session!));
+    // A query that is refused before its token is seen has no session, whichever it names.
+    const begun = session && session !== this.sentSession ? new Uint8Array(encodeText(session)) : undefined;
     const head = reply(this.id, this.transport.keyOf("req"), size, marker, begun);
     return this.connection.zenoh.send(head, pieces, size);
   }
@@ -126,12 +126,12 @@ export class Exchange extends Outlet {
   /** A querier that keeps only the last reply would take the last part for the whole. */
   protected override sendParts(draft: Draft, more: boolean): void {
     if (!this.replyOnly) return super.sendParts(draft, more);
-    const [start] = draft.pieces;
-    const id = new Request(this, start.buffer as ArrayBuffer, 0, start.length).identifier("id");
     const reason = `The reply is over ${this.wholeBytes} bytes and comes in parts. Query with the consolidation "none".`;
+    const refusal = new Uint8Array(encodeText(draft.refusal(reason) ?? ""));
     this.draft = undefined;
+    this.sendSample(undefined, [refusal], refusal.length);
+    this.finish();
     if (more) this.skipMessage();
-    this.refuse(new RpcError(INTERNAL_ERROR, reason), id && new RawJson(id));
   }
 
   private finish(): void {
@@ -150,10 +150,11 @@ export interface Parameters {
 
 function parametersIn(text: string): Parameters {
   // Zenoh parts them with semicolons, and people with ampersands.
-  const pairs = text.replaceAll("&", ";").split(";", 8);
-  const [client, session] = ["client=", "session="].map((start) =>
-    pairs.find((pair) => pair.startsWith(start))?.slice(start.length),
-  );
+  const pairs = `;${text.replaceAll("&", ";")};`;
+  const [client, session] = [";client=", ";session="].map((start) => {
+    const at = pairs.indexOf(start) + start.length;
+    return at < start.length ? undefined : pairs.slice(at, pairs.indexOf(";", at));
+  });
   if (client === undefined || isChunk(client)) return { text, client, session };
   throw invalidRequest('"client" must be up to 64 ASCII characters, without /, *, $, ? and #');
 }

@@ -1,5 +1,7 @@
 import { notZenoh, Reader } from "./reader";
 
+/** What a query or a reply has besides its payload: its key, parameters and extensions. */
+export const ENVELOPE_BYTES = 640;
 /** What is kept of a message that is too long: enough for its head, and for a JSON-RPC id at either end. */
 const HEAD_BYTES = 640;
 const TAIL_BYTES = 96;

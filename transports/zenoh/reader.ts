@@ -34,6 +34,9 @@ export function notZenoh(): Error {
   return new Error("it sent something that is not Zenoh");
 }
 
+/** Past any message. XS would make a property name, for good, of an index over 32 bits. */
+const MOST_LENGTH = 1 << 30;
+
 /** Where some bytes lie in the reader's. */
 export type Range = readonly [start: number, end: number];
 
@@ -91,7 +94,7 @@ export class Reader {
 
   /** Bytes that follow their count. */
   range(): Range {
-    const length = this.number();
+    const length = Math.min(this.number(), MOST_LENGTH);
     return [this.at, (this.at += length)];
   }
 
@@ -103,9 +106,9 @@ export class Reader {
       if (type >= (BYTES | NUMBER)) throw notZenoh();
       if (type === CARGO) this.cargoAt = this.at;
       const value = type >= NUMBER ? this.number() : 0;
-      if (type === TIMEOUT) this.timeoutMs = value;
+      if (type === TIMEOUT && within === REQUEST) this.timeoutMs = value;
       else if (type >= BYTES) {
-        const end = this.at + value;
+        const end = this.at + Math.min(value, MOST_LENGTH);
         if (type === CARGO && within === QUERY) this.queryPayload(end);
         else if (type === CARGO && within === PUT) this.attachment = [this.at, end];
         else if (type === UNDECLARED_KEY && within === DECLARE) this.undeclaredKey(end);
@@ -134,6 +137,11 @@ export class Reader {
     if (kind !== RESPONSE_FINAL) this.sample();
   }
 
+  /** What lies past the end is no fault in itself, since only the start of a long message is kept. */
+  private reject(): void {
+    if (this.at <= this.end) throw notZenoh();
+  }
+
   private key(flags: number): void {
     const scope = this.number();
     this.scope = flags & FLAG_6 ? -scope : scope;
@@ -149,7 +157,7 @@ export class Reader {
     if (header & FLAG_5) this.range();
     this.extensions(header, REQUEST);
     const query = this.bytes[this.at++];
-    if ((query & ID_BITS) !== QUERY && this.at <= this.end) throw notZenoh();
+    if ((query & ID_BITS) !== QUERY) return this.reject();
     this.consolidation = query & FLAG_5 ? this.number() : 0;
     if (query & FLAG_6) this.parameters = this.range();
     return this.extensions(query, QUERY);
@@ -157,7 +165,7 @@ export class Reader {
 
   private queryPayload(end: number): void {
     this.encoding();
-    if (this.at > end) throw notZenoh();
+    if (this.at > end) return this.reject();
     this.payloadStart = this.at;
     this.payloadEnd = end;
   }
@@ -175,7 +183,7 @@ export class Reader {
       header = this.bytes[this.at++];
     }
     const body = (this.body = header & ID_BITS);
-    if (body !== PUT && body !== DELETE && body !== ERROR) throw notZenoh();
+    if (body !== PUT && body !== DELETE && body !== ERROR) return this.reject();
     if (body !== ERROR && header & FLAG_5) {
       // A timestamp, and who made it.
       this.number();

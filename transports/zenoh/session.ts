@@ -14,6 +14,7 @@ import {
   INIT,
   INTEREST,
   KEEP_ALIVE,
+  MOST_BATCH_BYTES,
   OPEN,
   PATCH,
   VERSION,
@@ -76,7 +77,7 @@ export class Session {
   constructor(owner: SessionOwner, batchBytes: number, leaseMs: number) {
     this.batch = this.input = this.partial = this.fragments = undefined;
     this.owner = owner;
-    this.batchBytes = batchBytes;
+    this.batchBytes = Math.min(batchBytes, MOST_BATCH_BYTES);
     this.leaseMs = leaseMs;
     this.sent = 0;
   }
@@ -204,6 +205,8 @@ export class Session {
     if (this.routerLeaseMs === undefined) return void this.handshake(batch, header);
     if (kind !== FRAME && kind !== FRAGMENT && kind !== KEEP_ALIVE) throw notZenoh();
     const sequence = kind === KEEP_ALIVE ? 0 : batch.number();
+    // Nothing comes between the fragments of a message, unless the router has given it up.
+    if (kind === FRAME && header & RELIABLE) this.fragments = undefined;
     if (kind === FRAME && header < EXTENDED) return undefined;
     this.extensions(batch, header);
     if (kind !== FRAGMENT) return undefined;
@@ -223,12 +226,12 @@ export class Session {
     // A router that gives a message up says so, or if it is an older one leaves a gap.
     if (marks & (1 << FIRST_FRAGMENT) || sequence !== this.nextFragment) this.fragments = undefined;
     this.nextFragment = (sequence + 1) & SEQUENCE_BITS;
-    const isDropped = (marks & (1 << DROP_FRAGMENTS)) !== 0;
-    const fragments = this.fragments ?? new Fragments();
-    this.fragments = more && !isDropped ? fragments : undefined;
-    if (isDropped) return undefined;
+    if (marks & (1 << DROP_FRAGMENTS)) return (this.fragments = undefined);
+    const fragments = (this.fragments ??= new Fragments());
     fragments.add(piece, (size, moreBytes) => this.owner.admits(size, moreBytes));
-    return more ? undefined : fragments.finish();
+    if (more) return undefined;
+    this.fragments = undefined;
+    return fragments.finish();
   }
 
   private handshake(batch: Reader, header: number): void {

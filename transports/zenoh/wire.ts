@@ -58,6 +58,8 @@ export const CARGO = BYTES | 3;
 export const LOSSLESS = 0x1d;
 export const JSON_ENCODING = 5;
 
-// How a querier consolidates. With any other mode it keeps only the last reply.
+/** How a querier consolidates. With any other mode it may keep only one reply: zenoh-pico's "monotonic" the first. */
 export const EVERY_REPLY = 1;
-export const MONOTONIC = 2;
+
+/** A batch's length has two bytes. */
+export const MOST_BATCH_BYTES = 0xffff;

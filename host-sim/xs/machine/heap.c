@@ -21,7 +21,12 @@ enum { kSlotBytes = 16, kChunkHeaderBytes = 8, kWordBytes = 4, kWordScale = size
 // The collector recurses on the native stack, on top of whatever allocated. A board overflows only if a deep collection
 // happens to start at a deep call, so here each has a share of its own, and an overflow shows on every run. With the 1 KB
 // that XS keeps free they make the `nativeStack` of boards/native/manifest.json. Frames grow with the size of a word.
-enum { kCallStackBytes = 10 * 1024 * kWordScale, kCollectorStackBytes = 5 * 1024 * kWordScale };
+#ifdef __SANITIZE_ADDRESS__
+enum { kFrameScale = kWordScale * 16 };  // it pads every local
+#else
+enum { kFrameScale = kWordScale };
+#endif
+enum { kCallStackBytes = 10 * 1024 * kFrameScale, kCollectorStackBytes = 5 * 1024 * kFrameScale };
 
 // A chunk's cost on the chip is kept in the padding of its 64-bit header. A 32-bit build has the true size instead,
 // which makes it a check on the sums here.

@@ -166,6 +166,8 @@ export class Changes implements ChangeService {
       listener.flush();
       this.drop(listener).end();
     }
+    while (this.topics.forgetOne(() => false));
+    this.account();
   }
 
   private put({ kind, key }: Entry, entry: Entry | undefined): boolean {

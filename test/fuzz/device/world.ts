@@ -98,7 +98,7 @@ export class Stream {
 
   close(): void {
     if (this.line.socket !== this) return;
-    this.line.socket = undefined;
+    this.line.socket = this.line.onReadable = this.line.onWritable = this.line.onError = undefined;
     this.line.connected = false;
   }
 }
