@@ -4,7 +4,6 @@ import { once } from "node:events";
 import type { Plugin } from "esbuild";
 import { bundle } from "../../cli/bundle";
 import { startXsHost } from "../../cli/launch";
-import * as versions from "../../src/versions";
 import { root } from "../support/sim";
 import { ERROR, FAULT, FIGURES, MARK, PARSE, STEP_BYTES } from "./device/tape";
 
@@ -44,6 +43,8 @@ const PLAYER_BYTES = 8192;
 const SLACK_BYTES = 512;
 const SILENCE_MS = 20_000;
 
+const COMPUTED_NAMES = ["-1", "day", "form", "toolsListChanged", "resourcesListChanged", "promptsListChanged"];
+
 const PLAYED = new Map([
   ["embedded:io/socket/tcp", "Stream as default"],
   ["embedded:io/socket/listener", "Listener as default"],
@@ -74,8 +75,8 @@ let program: Promise<string> | undefined;
 async function build(): Promise<string> {
   const entry = `export { default } from "${DEVICE}main.ts";`;
   const code = await bundle({ entry, engine: "xs", plugins: [playedModules], quiet: true });
-  // The program's own texts may become names, as may -1, so they are made at load time. Any other is a peer's.
-  const names = [...["-1", ...Object.values(versions).flat()].map((name) => `"${name}"`), ...code.match(/"[\w./-]+"/g)!];
+  // The program's own texts may become names, so they are made at load time. Any other name is a peer's.
+  const names = [...COMPUTED_NAMES.map((name) => `"${name}"`), ...code.match(/"[\w./-]+"/g)!];
   return `const NAMES_AT_LOAD = { ${names.map((name) => `[${name}]: 0`)} };\n${code}`;
 }
 

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
-import type { Limits } from "../../src/limits";
+import { type Limits, TRANSPORT_BYTES } from "../../src/limits";
 import { limitsWith } from "../support/loads";
 import { JSON_WORDS, mutate, Random, wordsOf } from "../support/mutate";
 import { randomObjects } from "../support/random-json";
@@ -57,13 +57,26 @@ const LOST = "the connection was lost|it cannot be reached|it does not answer|it
 const MQTT_ERRORS = RegExp(`^(${LOST}|it hung up|it refused the connection|it does not let the device subscribe)`);
 const ZENOH_ERRORS = RegExp(`^(${LOST}|it closed the session|it needs an extension|it speaks another version)`);
 
+export const EVERY_TRANSPORT = ["http", "stdio", "serial", "mqtt", "coap", "zenoh"];
+
 /** The worst case for these transports together. */
 export const crowded = (transports: string[], serverBytes: number, count: number): Target => ({
   count,
   own: /^(the connection was lost|it does not answer)/,
   setting: () => ({ name: "server", transports, serverBytes }),
-  make: (random, limits) => crowd(transports, random, limits),
+  make: (random, limits, { transports }) => crowd(transports!, random, limits),
 });
+
+/** The same for any of them, in the least heap in which they start or in a board's. */
+const anyCrowd: Target = {
+  ...crowded([], 0, 16),
+  setting(seed) {
+    const random = new Random(-seed);
+    const transports = random.shuffled(EVERY_TRANSPORT).slice(random.below(EVERY_TRANSPORT.length));
+    const least = 16 * 1024 + Math.max(0, transports.length - 2) * TRANSPORT_BYTES;
+    return { name: "server", transports, serverBytes: seed & 1 ? least : random.pick([32, 64]) * 1024 };
+  },
+};
 
 let objects: string[] | undefined;
 
@@ -215,6 +228,7 @@ export const TARGETS: Record<string, Target> = {
   emqx: transport("emqx", 60, MQTT_ERRORS),
   coap: transport("coap", 120),
   zenoh: transport("zenoh", 200, ZENOH_ERRORS),
+  crowd: anyCrowd,
 };
 
 /** One run, which its seed decides. An odd one has a heap of 16 KB, and an even one of 64 KB. */

@@ -3,6 +3,8 @@ import { root, run, type Running } from "./sim";
 interface ProgramOptions {
   heap?: number;
   port?: number;
+  /** More settings for the program. */
+  settings?: object;
   env?: Record<string, string>;
 }
 
@@ -13,11 +15,11 @@ export interface Program extends Running {
 
 /** Runs one export of a file in test/fixtures/host on a bare host. */
 export function runProgram(engine: string, file: string, name: string, options: ProgramOptions = {}): Program {
-  const { heap = 65536, port = 0, env = {} } = options;
+  const { heap = 65536, port = 0, env = {}, settings = {} } = options;
   const folder = `${root}test/fixtures/host`;
   const running = run({
     command: process.execPath,
-    args: ["--import=tsx", `${folder}/run.ts`, engine, `${folder}/${file}.ts`, name, `${heap}`, `${port}`],
+    args: ["--import=tsx", `${folder}/run.ts`, engine, `${folder}/${file}.ts`, name, `${heap}`, `${port}`, JSON.stringify(settings)],
     env: { ...(process.env as Record<string, string>), ...env },
     cwd: root,
   });
