@@ -16,7 +16,7 @@ type Receive = (channel: Channel, buffer: ArrayBuffer, start: number, end: numbe
 /** Throws if the message is no batch that may run. */
 export function openBatch(message: Request): Batch {
   const { channel, server } = message;
-  const { maxBatchLength } = server.limits;
+  const { maxBatchLength, maxHeldBytes } = server.limits;
   message.forgetFields();
   if (channelVersion(channel) !== BATCHING) throw invalidRequest(`only MCP ${BATCHING} has batches`);
   if (channel.origin !== channel) throw invalidRequest("a batch cannot hold a batch");
@@ -25,8 +25,8 @@ export function openBatch(message: Request): Batch {
   if (elements.length > maxBatchLength) {
     throw invalidRequest(`the batch has over ${maxBatchLength} messages (maxBatchLength)`, 413);
   }
-  // Its replies are written through one more writer, for which a nearly full heap has no room.
-  if (!server.makeRoom(STREAM_BYTES >> 1)) throw outOfRoom();
+  // A reply may be streamed, and then through one more writer, for which a half full heap may have no room.
+  if (!server.makeRoom(Math.min(STREAM_BYTES * 1.5, maxHeldBytes * 0.75))) throw outOfRoom();
   return new Batch(channel, elements);
 }
 

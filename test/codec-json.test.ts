@@ -51,6 +51,13 @@ describe("JSON", () => {
     }
   });
 
+  it("has a member found behind names that are no text", () => {
+    for (const name of ["\xff\xff", "\\x1"]) {
+      const buffer = bufferOf(Buffer.from(`{"${name}":1,"id":2}`, "latin1"));
+      assert.equal(parseSpan(code.locate({ buffer, start: 0, end: buffer.byteLength }, ["id"])), 2);
+    }
+  });
+
   it("is refused when it is deeper than the limit, and not before", () => {
     for (const value of texts.map((text) => JSON.parse(text))) {
       const text = JSON.stringify(value);

@@ -29,7 +29,13 @@ export function locate(span: Span, path: readonly string[]): Span | undefined {
 function isNamed(cursor: JsonCursor, name: string): boolean {
   // An escape spells one character in at most six bytes, so a name of another length need not be decoded.
   const length = cursor.end - cursor.start - 2;
-  return length >= name.length && length <= name.length * 6 && cursor.string() === name;
+  if (length < name.length || length > name.length * 6) return false;
+  try {
+    return cursor.string() === name;
+  } catch {
+    // Transports look into messages that have not been parsed, so it may be no UTF-8 or no JSON.
+    return false;
+  }
 }
 
 /** The bytes of each element of an array. */

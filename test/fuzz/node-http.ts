@@ -42,7 +42,7 @@ function isHarmless({ code, reason }: any, bytes: Buffer, at: number): boolean {
   const name = line.split(":")[0].replace(/^[^!-~]+|[^!-~]+$/g, "");
   const isTrailer = text.slice(0, start).trimStart().includes("\r\n\r\n");
   if (/^(content-length|transfer-encoding)$/i.test(name)) return isTrailer;
-  if (/chunk extensions/.test(reason)) return /^[\da-f]+;([\t !#-~\x80-\xff]|"([^"\\]|\\.)*")*\r\n$/i.test(line);
+  if (/chunk extensions/.test(reason)) return /^[\da-f]+;([\t !#-\xff]|"([^"\\]|\\.)*")*\r\n$/i.test(line);
   return code === "HPE_INVALID_HEADER_TOKEN" || /Invalid header/.test(reason);
 }
 

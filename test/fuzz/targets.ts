@@ -89,7 +89,8 @@ const json = parser({
   check(input, result, error) {
     let expected;
     try {
-      expected = JSON.parse(JSON.stringify(JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(input))));
+      // XS drops any number of byte order marks.
+      expected = JSON.parse(JSON.stringify(JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(input).replace(/^\ufeff+/, ""))));
     } catch {
       return assert.ok(error, "JSON.parse refuses it");
     }

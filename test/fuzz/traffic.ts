@@ -61,7 +61,7 @@ function served(wires: Wire[], limits: Limits, steps: Step[]): Case {
     return [{ what: OPEN, line }, ...send(line, [...greeting, ...frame(toBytes(signed(echo("probe"))))]), leave(line)];
   });
   function check({ written }: Outcome): void {
-    for (const line of lines) assert.doesNotMatch(`${written(line)}`, /Internal error: (?!the sensor failed)[^"]{20}/);
+    for (const line of lines) assert.doesNotMatch(`${written(line)}`, /Internal error: (?!the sensor failed)[ !#-~]{17}/);
     for (const { lines } of wires) {
       const text = `${written(lines[0])}`;
       assert.ok(text.includes('"text":"probe"'), `line ${lines[0]} is not served afterwards: ${text.slice(-300)}`);

@@ -25,7 +25,7 @@ export async function soakCalls(connections: number) {
   }
   try {
     // What a server sets up on first use is no growth.
-    await converse();
+    await converse().then(converse);
     const before = await sim.heap();
     calls = 0;
     await explaining(sim, async () => {

@@ -85,8 +85,11 @@ export function parseHead(text: string, maxHeaders: number, parseFirstLine = par
       let value = line.slice(colon + 2, -1);
       // Trimming is slow on XS, and most lines are "Name: value" and CR.
       if (value < "!" || value[value.length - 1] < "!" || line !== name + ": " + value + "\r") {
-        if (line.includes("\v") || line.includes("\f")) throw badRequest("a header has a control character");
         value = line.slice(colon + 1).trim();
+        // Parsers differ on whether these are space.
+        const frames = field === "contentLength" || field === "transferEncoding";
+        if (line.includes("\v") || line.includes("\f") || (frames && line.includes("\t", line.lastIndexOf(value))))
+          throw badRequest("a header has a control character");
         head.plain = false;
       }
       if (field === "contentLength") head.lengthAt = offset + colon + 2;

@@ -99,6 +99,11 @@ export class Replays implements Service {
     this.trim(0);
   }
 
+  close(): void {
+    this.ended = "";
+    this.trim(0);
+  }
+
   private dropOldest(): void {
     this.forget(this.ended.slice(0, KEY_CHARS));
     this.ended = this.ended.slice(RECORD_CHARS);

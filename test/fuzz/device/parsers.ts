@@ -42,8 +42,11 @@ function linesOf(input: Input): string[] {
 export function json(input: Input, limits: Limits): void {
   const buffer = input.whole();
   const span = { buffer, start: 0, end: buffer.byteLength };
-  // A refused message is searched for its id, so this must end on any bytes.
-  locate(span, ["id"]);
+  try {
+    locate(span, ["params", "id"]);
+  } catch {
+    throw new Error("locate threw, and it is given bytes that have not been parsed");
+  }
   const text = decodeText(buffer, 0, span.end);
   countValues(span, text, limits);
   parseNames(text, NAMES);
