@@ -11,6 +11,9 @@ import type { Request } from "./request";
 import { ACCEPTED } from "./transport";
 import { BATCHING } from "./versions";
 
+const BUSY_STATUS = 503;
+const SHORT_CHARS = 512;
+
 type Receive = (channel: Channel, buffer: ArrayBuffer, start: number, end: number) => void;
 
 /** Throws if the message is no batch that may run. */
@@ -64,6 +67,9 @@ export class Batch extends Channel {
   }
 
   override post(text: string, status: number, rest?: JsonWriter): void {
+    // A refusal for lack of room must not take more of it, and its writer is far larger than its text.
+    while (status === BUSY_STATUS && rest && !rest.done && text.length < SHORT_CHARS) text += rest.next();
+    if (rest?.done) rest = undefined;
     if (text !== "") {
       const reply = { text, rest, status, topic: undefined, heldBytes: 0 };
       this.replies.push(reply);

@@ -50,11 +50,11 @@ describe("framing", () => {
       "\r\nnext",
     ];
     for (const pieces of cutsOf(Buffer.from(lines.join("\r\n"), "latin1"))) {
-        const { head, left } = readHead(pieces);
-        assert.deepEqual(
-          [head.verb, head.target, head.host, [...head.params], code.bodyLength(head), left],
-          ["PUT", "/x", "a", [["a", "1"]], 12, "\r\nnext"],
-        );
+      const { head, left } = readHead(pieces);
+      assert.deepEqual(
+        [head.verb, head.target, head.host, [...head.params], code.bodyLength(head), left],
+        ["PUT", "/x", "a", [["a", "1"]], 12, "\r\nnext"],
+      );
     }
   });
 
@@ -79,7 +79,7 @@ describe("framing", () => {
     for (const pieces of cutsOf(bytes("é😀\r\nnext"))) assert.deepEqual(readBody(8, pieces), ["é😀\r\n", "next"]);
     const chunked = ['2;a="b\\""', "é", "00A", "0123456789", "0", "Sum: 1", "", "next"];
     for (const pieces of cutsOf(bytes(chunked.join("\r\n")))) {
-        assert.deepEqual(readBody(code.CHUNKED, pieces), ["é0123456789", "next"]);
+      assert.deepEqual(readBody(code.CHUNKED, pieces), ["é0123456789", "next"]);
     }
   });
 

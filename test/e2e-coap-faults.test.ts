@@ -5,8 +5,9 @@ import { Client } from "@modelcontextprotocol/client";
 import { generate } from "coap-packet";
 import { CoapClientTransport } from "../cli/client/coap-transport";
 import { eventually } from "./fixtures/features/client";
-import { jsonOf, lossyRelay, pathOf, seeded } from "./support/coap";
+import { jsonOf, lossyRelay, pathOf } from "./support/coap";
 import { count, COUNTER, letters, overHttp, servingCoap, tallyOf, TOKEN } from "./support/counter";
+import { mutate, Random } from "./support/mutate";
 import { call, META, request, textOf, withMeta } from "./support/peer";
 import { assertRecovered, explaining } from "./support/recovery";
 import { engines, type Heap } from "./support/sim";
@@ -142,8 +143,7 @@ for (const engine of engines) {
 
     it("outlasts random bytes and spoiled requests", async () => {
       await explaining(bench.sim, async () => {
-        const random = seeded(7);
-        const below = (limit: number) => Math.floor(random() * limit);
+        const random = new Random(7);
         const peer = await bench.peer();
         const options: Record<string, number>[] = [
           {},
@@ -154,10 +154,9 @@ for (const engine of engines) {
           { Block2: 0 },
         ];
         for (let round = 0; round < 4000; round++) {
-          const noise = Buffer.from(Array.from({ length: below(round % 7 ? 40 : 1400) }, () => below(256)));
-          const valid = generate(peer.post(count({ size: below(1500) }), options[below(options.length)]));
-          for (let left = 1 + below(3); left > 0; left--) valid[below(round % 3 ? 20 : valid.length)] = below(256);
-          peer.send([noise, Buffer.concat([valid.subarray(0, below(14)), noise]), valid, valid][round % 4]);
+          const noise = random.bytes(random.size(1400));
+          const valid = generate(peer.post(count({ size: random.below(1500) }), random.pick(options)));
+          peer.send(round % 4 ? mutate(random, valid).subarray(0, 1472) : noise);
           if (round % 20 === 0) await peer.ping();
         }
         await assertServes();

@@ -5,12 +5,14 @@ import { play } from "./fuzz/play";
 import { crowded, EVERY_TRANSPORT, fuzz, TARGETS } from "./fuzz/targets";
 
 describe("fuzzing on XS", () => {
-  for (const name of Object.keys(TARGETS)) it(`finds nothing in ${name}`, () => Promise.all([fuzz(name, 1), fuzz(name, 2)]));
+  for (const name of Object.keys(TARGETS))
+    it(`finds nothing in ${name}`, () => Promise.all([fuzz(name, 1), fuzz(name, 2)]));
 });
 
 describe("every connection and peer at its costliest message at once", () => {
   for (const heapBytes of new Set([64 * 1024, ...BOARDS.map((board) => board.heapBytes)]))
-    it(`aborts nothing with every transport in ${heapBytes} bytes`, () => fuzz("crowd", 1, crowded(EVERY_TRANSPORT, heapBytes, 12)));
+    it(`aborts nothing with every transport in ${heapBytes} bytes`, () =>
+      fuzz("crowd", 1, crowded(EVERY_TRANSPORT, heapBytes, 12)));
 
   it("keeps a server from starting if they could not fit", async () => {
     const start = (serverBytes: number) => play({ name: "server", transports: EVERY_TRANSPORT, serverBytes }, []);

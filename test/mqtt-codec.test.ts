@@ -1,6 +1,5 @@
 // The MQTT codec, against that of MQTT.js.
 import assert from "node:assert/strict";
-import fc from "fast-check";
 import { generate, parser } from "mqtt-packet";
 import { importDeviceCode } from "./support/device-code";
 
@@ -117,24 +116,6 @@ describe("the MQTT codec", () => {
     const message = new codec.Body(sent, 5, sent.length);
     message.properties(undefined);
     assert.deepEqual([message.responseTopic, message.at], ["r", sent.length - 1]);
-  });
-
-  it("ends on any bytes, and holds no more than its budget", () => {
-    const byte = fc.oneof(fc.nat(255), fc.nat(0x2b), fc.constant(0));
-    const pieces = fc.array(fc.array(byte, { maxLength: 60, size: "max" }), { maxLength: 20 });
-    let packets = 0;
-    for (const sample of fc.sample(pieces, { numRuns: 2000, seed: 3 })) {
-      for (const { body } of read(
-        sample.map((bytes) => Uint8Array.from(bytes)),
-        800,
-      ).filter((found) => found.body)) {
-        const fields = new codec.Body(new Uint8Array(body), 0, body.length);
-        fields.properties("a");
-        assert.ok(Number.isInteger(fields.at) && fields.at > 0);
-        packets++;
-      }
-    }
-    assert.ok(packets > 2000);
   });
 
   it("reads a broker's URL", () => {

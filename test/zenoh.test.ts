@@ -65,7 +65,9 @@ describe("Zenoh on XS", () => {
   it("names a session in the reply to initialize, and in no refusal", async () => {
     const parameters = "client=me;session=abc";
     const initialize = request("initialize", { protocolVersion: "2025-11-25", capabilities: {} });
-    const { answers } = await session([initialize, "{", ""].flatMap((message, id) => query(id, message, { parameters })));
+    const { answers } = await session(
+      [initialize, "{", ""].flatMap((message, id) => query(id, message, { parameters })),
+    );
     assert.deepEqual(
       answers.map(({ attachments }) => attachments.length),
       [1, 0, 0],
@@ -96,7 +98,9 @@ describe("Zenoh on XS", () => {
   });
 
   it("ends the query of a batch whose result fails midway", async () => {
-    const { answers, held } = await session(query(0, [call("stream", { size: 20, fails: true })]), { serverBytes: 65536 });
+    const { answers, held } = await session(query(0, [call("stream", { size: 20, fails: true })]), {
+      serverBytes: 65536,
+    });
     assertError(answers[0].messages[0], -32603, /the sensor failed/);
     assert.deepEqual([answers[0].ends, held], [1, 0]);
   });

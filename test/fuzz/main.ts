@@ -22,6 +22,6 @@ do {
       console.error(`FAILED: npm run fuzz -- --seed ${seed} --seconds 0 ${name}\n${error.message}\n`);
     });
   }
-} while (seed++, Date.now() < end && failed.size < names.length);
+} while ((seed++, Date.now() < end && failed.size < names.length));
 console.log(`${cases} cases with the seeds ${first} to ${seed - 1}. ${failed.size} of ${names.length} targets failed.`);
 process.exitCode = failed.size ? 1 : 0;

@@ -58,7 +58,9 @@ export function compareWithNode(type: "REQUEST" | "RESPONSE", bytes: Buffer, our
   // Our reader has DEL for each byte that is not ASCII.
   const masked = (text: string) => text.replace(/[\x80-\xff]/g, "\x7f");
   function header(name: string): string | undefined {
-    const values = theirs.fields.filter((_: string, at: number) => at % 2 && theirs.fields[at - 1].toLowerCase() === name);
+    const values = theirs.fields.filter(
+      (_: string, at: number) => at % 2 && theirs.fields[at - 1].toLowerCase() === name,
+    );
     return values.length ? masked(values.join(", ")) : undefined;
   }
   const { verb, target, body, left } = theirs;

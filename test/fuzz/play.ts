@@ -133,7 +133,7 @@ function outcomesIn(output: Buffer) {
 }
 
 function show({ what, line, amount, bytes }: Step): string {
-  const text = bytes && JSON.stringify(Buffer.from(bytes.subarray(0, what === PARSE ? 600 : 200)).toString("latin1"));
+  const text = bytes && JSON.stringify(Buffer.from(bytes.subarray(0, what === PARSE ? 600 : 400)).toString("latin1"));
   const name = ["open", "send", "stall", "flow", "close", "wait", "parse"][what];
   return [name, line, amount, bytes?.length, text].filter((part) => part !== undefined).join(" ");
 }

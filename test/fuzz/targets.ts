@@ -90,7 +90,9 @@ const json = parser({
     let expected;
     try {
       // XS drops any number of byte order marks.
-      expected = JSON.parse(JSON.stringify(JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(input).replace(/^\ufeff+/, ""))));
+      expected = JSON.parse(
+        JSON.stringify(JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(input).replace(/^\ufeff+/, ""))),
+      );
     } catch {
       return assert.ok(error, "JSON.parse refuses it");
     }

@@ -9,7 +9,8 @@ import { CLOSE, DATAGRAMS, FLOW, OPEN, SEND, SERIAL, STALL, STDIO, WAIT } from "
 import type { Case, Outcome, Step } from "./play";
 import { TOKEN, type Wire, WIRES } from "./wires";
 
-export const send = (line: number, packets: Uint8Array[]) => packets.map((bytes): Step => ({ what: SEND, line, bytes }));
+export const send = (line: number, packets: Uint8Array[]) =>
+  packets.map((bytes): Step => ({ what: SEND, line, bytes }));
 export const wait = (amount: number): Step => ({ what: WAIT, amount });
 const signed = (message: object) => withMeta(message, { "mcp-xs/token": TOKEN });
 
@@ -61,7 +62,8 @@ function served(wires: Wire[], limits: Limits, steps: Step[]): Case {
     return [{ what: OPEN, line }, ...send(line, [...greeting, ...frame(toBytes(signed(echo("probe"))))]), leave(line)];
   });
   function check({ written }: Outcome): void {
-    for (const line of lines) assert.doesNotMatch(`${written(line)}`, /Internal error: (?!the sensor failed)[ !#-~]{17}/);
+    for (const line of lines)
+      assert.doesNotMatch(`${written(line)}`, /Internal error: (?!the sensor failed)[ !#-~]{17}/);
     for (const { lines } of wires) {
       const text = `${written(lines[0])}`;
       assert.ok(text.includes('"text":"probe"'), `line ${lines[0]} is not served afterwards: ${text.slice(-300)}`);
@@ -82,8 +84,14 @@ export function damagedTraffic(wire: Wire, random: Random, limits: Limits): Case
       const spoilt = packets.map((packet) => (random.chance(share) ? mutate(random, packet, wire.words) : packet));
       if (line >= DATAGRAMS) {
         const sent = spoilt.flatMap((packet) => times(random.chance(0.9) ? 1 : random.below(3), () => packet));
-        steps.push(...send(line, sent.map((packet) => packet.subarray(0, 1472))));
-      } else steps.push(...send(line, random.chance(0.7) ? [Buffer.concat(spoilt)] : cut(random, Buffer.concat(spoilt))));
+        steps.push(
+          ...send(
+            line,
+            sent.map((packet) => packet.subarray(0, 1472)),
+          ),
+        );
+      } else
+        steps.push(...send(line, random.chance(0.7) ? [Buffer.concat(spoilt)] : cut(random, Buffer.concat(spoilt))));
       if (random.chance(0.15)) steps.push({ what: STALL, line, amount: random.size(4000) - 1 });
       if (random.chance(0.15)) steps.push({ what: FLOW, line });
       if (random.chance(0.15)) steps.push(wait(random.size(12_000)));
@@ -121,7 +129,9 @@ export function crowd(transports: readonly string[], random: Random, limits: Lim
   // The device dials in its own time, in which the others would be given up on.
   const dials = (steps: Step[]) => steps[0].line! > SERIAL && steps[0].line! < DATAGRAMS;
   const dialled = starts.filter(dials).flatMap((steps) => steps.splice(0, 3));
-  const flows = wires.flatMap(({ lines }) => lines.filter((line) => line < DATAGRAMS)).map((line) => ({ what: FLOW, line }));
+  const flows = wires
+    .flatMap(({ lines }) => lines.filter((line) => line < DATAGRAMS))
+    .map((line) => ({ what: FLOW, line }));
   const steps = [...dialled, ...interleave(random, starts), ...interleave(random, ends), wait(50), ...flows, wait(500)];
   return served(wires, limits, steps);
 }

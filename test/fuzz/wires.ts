@@ -5,7 +5,14 @@ import { numberOption } from "../../cli/client/coap-endpoint";
 import type { Limits } from "../../src/limits";
 import { Session } from "../../transports/zenoh/session";
 import * as z from "../../transports/zenoh/wire";
-import { declaration, interestInTokens, publication, reply, withBytes, withNumber } from "../../transports/zenoh/writer";
+import {
+  declaration,
+  interestInTokens,
+  publication,
+  reply,
+  withBytes,
+  withNumber,
+} from "../../transports/zenoh/writer";
 import { pathOf } from "../support/coap";
 import { type Random, wordsOf } from "../support/mutate";
 import { bytes, chunks, head, post, times } from "../support/wire";
@@ -181,7 +188,13 @@ const zenoh: Wire = {
   lines: [ZENOH],
   speaker({ readBytes }, random) {
     const router = zenohRouter(habit(random, [readBytes, readBytes, readBytes, 200, 64])());
-    const selectors = [undefined, undefined, "client=me", "client=you&session=abc", "x".repeat(600 + lastMessageId++ % 40)];
+    const selectors = [
+      undefined,
+      undefined,
+      "client=me",
+      "client=you&session=abc",
+      "x".repeat(600 + (lastMessageId++ % 40)),
+    ];
     const parameters = habit(random, selectors);
     const consolidation = habit(random, [1, 1, 1, 0, 2, 3]);
     const attachmentBytes = habit(random, [0, 0, 0, 5, 700]);

@@ -2,8 +2,8 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { createInterface } from "node:readline";
-import fc from "fast-check";
 import { type Board, runBoard, toolCall } from "../fixtures/board/board";
+import { mutate, Random } from "../support/mutate";
 import { engines, root, run, type Running } from "../support/sim";
 
 const SET_UP = `ip link set lo up multicast on && ip address add 10.9.0.1/24 dev lo &&
@@ -139,10 +139,9 @@ for (const engine of engines) {
         `${name("_mcp", "_tcp", "local")}000c0001000011940002c028`,
         "c028002100010000007800080000000000ffc00c",
       ].join("");
-      const edits = fc.array(fc.tuple(fc.nat(sound.length / 2 - 1), fc.nat(255)), { minLength: 1, maxLength: 4 });
-      const damaged = fc.sample(edits, { seed: 2, numRuns: 1500 }).map((changes) => {
-        const packet = Buffer.from(sound, "hex");
-        for (const [at, byte] of changes) packet[at] = byte;
+      const random = new Random(2);
+      const damaged = Array.from({ length: 1500 }, () => {
+        const packet = mutate(random, Buffer.from(sound, "hex")).subarray(0, 400);
         // A damaged response could be a true conflict.
         packet[2] &= 0x7f;
         return packet.toString("hex");

@@ -17,7 +17,8 @@ describe("the soak", () => {
     after(() => delete process.env.MCP_XS_HOST_CFLAGS);
 
     it("takes the fuzzer's cases", async () => {
-      for (const [name, target] of Object.entries(TARGETS)) await fuzz(name, 3, { ...target, count: target.count >> 2 });
+      for (const [name, target] of Object.entries(TARGETS))
+        await fuzz(name, 3, { ...target, count: target.count >> 2 });
     });
     it("takes many connections", () => soakCalls(100));
     it("takes every transport at once", () => soakMixed(2, 2));

@@ -99,7 +99,11 @@ export async function startEverything(heap: number, seed: number) {
     const [relay, stranger] = [await lossyRelay(coapPort, seed, 0.03), await RawPeer.open(coapPort)];
     const coap = Object.assign(new CoapClientTransport(relay.url, { ackMs: 30 }), { onmessage: deliver });
     await coap.start();
-    stops.push(relay.close, () => stranger.close(), () => coap.close());
+    stops.push(
+      relay.close,
+      () => stranger.close(),
+      () => coap.close(),
+    );
 
     const through = (send: (message: any) => unknown) => async (message: any) =>
       (await Promise.all([expect(message.id), send(message)]))[0];
@@ -116,7 +120,9 @@ export async function startEverything(heap: number, seed: number) {
       coap: {
         ask: through((message) => coap.send(message)),
         fault: (random) =>
-          stranger.send(stranger.post(undefined, { Block1: random.pick([0x0d, 0x05]) }, { payload: random.bytes(512) })),
+          stranger.send(
+            stranger.post(undefined, { Block1: random.pick([0x0d, 0x05]) }, { payload: random.bytes(512) }),
+          ),
       },
       zenoh: {
         async ask(message) {

@@ -28,14 +28,19 @@ export async function soakMixed(seed: number, seconds: number, heap = 64 * 1024)
       random.pick(costliest),
       { message: echo(text), check: (reply: any) => assert.equal(textOf(reply), text) },
       { message: call("slow_echo", { text, ms: 2 }), check: (reply: any) => assert.equal(textOf(reply), text) },
-      { message: call("lines", { size }), check: (reply: any) => assert.equal(textOf(reply).split("\n").length, size + 1) },
+      {
+        message: call("lines", { size }),
+        check: (reply: any) => assert.equal(textOf(reply).split("\n").length, size + 1),
+      },
     ]);
   }
 
   async function attempt(work: () => unknown): Promise<any> {
     let timer;
     const patience = new Promise((resolve) => (timer = setTimeout(resolve, PATIENCE_MS)));
-    return Promise.race([work(), patience]).catch(() => {}).finally(() => clearTimeout(timer));
+    return Promise.race([work(), patience])
+      .catch(() => {})
+      .finally(() => clearTimeout(timer));
   }
 
   async function work(name: string, link: Link, random: Random, end: number): Promise<void> {

@@ -3,6 +3,7 @@ import { createSocket, type RemoteInfo } from "node:dgram";
 import { on, once } from "node:events";
 import { generate, parse, type Packet, type ParsedPacket } from "coap-packet";
 import { numberOption } from "../../cli/client/coap-endpoint";
+import { Random } from "./mutate";
 import { startSim, type Sim, type SimOptions } from "./sim";
 
 export interface CoapSim extends Sim {
@@ -14,11 +15,6 @@ export async function startCoapSim(options: SimOptions = {}): Promise<CoapSim> {
   const sim = await startSim({ ...options, args: ["--coap", "0", ...(options.args ?? [])] });
   const [, coapUrl, port] = await sim.waitFor(/Serving MCP at (coap:\S+:(\d+)\/mcp)/);
   return { ...sim, coapUrl, coapPort: Number(port) };
-}
-
-/** Numbers from 0 up to 1. */
-export function seeded(seed: number): () => number {
-  return () => (seed = (Math.imul(seed, 1664525) + 1013904223) >>> 0) / 2 ** 32;
 }
 
 export const pathOf = (path: string) => path.split("/").map((part) => ({ name: "Uri-Path", value: Buffer.from(part) }));
@@ -103,7 +99,7 @@ export class RawPeer {
 
 /** Relays one client's datagrams. Each way, it loses, repeats and delays this share of them. */
 export async function lossyRelay(port: number, seed: number, share: number) {
-  const random = seeded(seed);
+  const random = new Random(seed);
   const socket = createSocket("udp4");
   const counts = { lost: 0, repeated: 0, delayed: 0 };
   let client: RemoteInfo;
@@ -111,7 +107,12 @@ export async function lossyRelay(port: number, seed: number, share: number) {
   socket.on("message", (datagram, from) => {
     const to = from.port === port ? client.port : ((client = from), port);
     const send = () => closed || socket.send(datagram, to, "127.0.0.1");
-    const [lose, repeat, delay, ms] = [random() < share, random() < share, random() < share, random() * 40];
+    const [lose, repeat, delay, ms] = [
+      random.chance(share),
+      random.chance(share),
+      random.chance(share),
+      random.below(40),
+    ];
     if (lose) return void counts.lost++;
     if (repeat) setTimeout(() => (counts.repeated++, send()), ms * 3);
     if (delay) setTimeout(() => (counts.delayed++, send()), ms);

@@ -19,7 +19,16 @@ export function runProgram(engine: string, file: string, name: string, options: 
   const folder = `${root}test/fixtures/host`;
   const running = run({
     command: process.execPath,
-    args: ["--import=tsx", `${folder}/run.ts`, engine, `${folder}/${file}.ts`, name, `${heap}`, `${port}`, JSON.stringify(settings)],
+    args: [
+      "--import=tsx",
+      `${folder}/run.ts`,
+      engine,
+      `${folder}/${file}.ts`,
+      name,
+      `${heap}`,
+      `${port}`,
+      JSON.stringify(settings),
+    ],
     env: { ...(process.env as Record<string, string>), ...env },
     cwd: root,
   });

@@ -1,4 +1,5 @@
 import fc from "fast-check";
+import { JSON_WORDS, mutate, Random } from "./mutate";
 
 const character = fc.oneof(
   fc.constantFrom(...'"\\/{}[],: \n\0\x7fé€😀\ufeff\u2028u0'),
@@ -41,11 +42,10 @@ export function randomObjects(count: number, seed: number): string[] {
 
 /** The same with a few bytes changed, so that most are no longer JSON and some are no longer UTF-8. */
 export function damagedObjects(count: number, seed: number): Buffer[] {
-  const byte = fc.constantFrom(...Buffer.from('"\\{}[],:0-.eEu \x01\0'), 0x80, 0xc0, 0xe0, 0xed, 0xf4, 0xff);
-  const edits = fc.array(fc.tuple(fc.nat(), byte), { minLength: 1, maxLength: 2 });
-  return fc.sample(fc.tuple(objectText(3), edits), { numRuns: count, seed }).map(([json, changes]) => {
-    const damaged = Buffer.from(json);
-    for (const [at, value] of changes) damaged[at % damaged.length] = value;
-    return damaged;
+  const random = new Random(seed);
+  return randomObjects(count, seed).flatMap((json) => {
+    const damaged = mutate(random, Buffer.from(json), JSON_WORDS);
+    // It stays on its line, and within the limits.
+    return damaged.includes("\n") || damaged.length > Buffer.byteLength(json) + 6 ? [] : [damaged];
   });
 }

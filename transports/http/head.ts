@@ -72,7 +72,8 @@ export function parseHead(text: string, maxHeaders: number, parseFirstLine = par
   const head = parseFirstLine(lines[0]);
   // A proxy that ends lines elsewhere would see other headers, and so another body.
   for (let at = 0; at <= end; at++) {
-    if (lines[at] === "" || lines[at].indexOf("\r") !== lines[at].length - 1) throw badRequest("lines must end with CRLF");
+    if (lines[at] === "" || lines[at].indexOf("\r") !== lines[at].length - 1)
+      throw badRequest("lines must end with CRLF");
   }
   let offset = lines[0].length + 1;
   for (let at = 1; at < end; at++) {
