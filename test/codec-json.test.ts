@@ -86,7 +86,7 @@ describe("JSON", () => {
   it("is written as JSON.stringify writes it, in pieces of any size", () => {
     const odd = [{ a: undefined, b: [undefined, () => 1, NaN], c: new Date(0), d: "\ud800x😀".repeat(20) }];
     for (const [at, value] of [...odd, ...texts.map((text) => JSON.parse(text))].entries()) {
-      const pieces = [...code.jsonPieces(value, 4 + (at % 40))];
+      const pieces = [...new code.JsonText(value, 4 + (at % 40))];
       // Each piece becomes bytes on its own, which would spoil half a surrogate pair.
       assert.equal(`${bytes(...pieces)}`, JSON.stringify(value));
     }

@@ -49,8 +49,10 @@ export async function soakMixed(seed: number, seconds: number, heap = 64 * 1024)
       if (random.chance(0.15)) await attempt(() => (count.faults++, link.fault(random)));
       const { message, check } = load(random);
       const reply = await attempt(() => link.ask({ ...message, id: ++lastId }));
-      if (reply?.result) (check(reply), count.right++);
-      else {
+      if (reply?.result) {
+        check(reply);
+        count.right++;
+      } else {
         if (reply) assert.match(reply.error.message, LOSS);
         count[reply && isBusy(reply) ? "busy" : "lost"]++;
         await delay(random.size(100));
