@@ -40,9 +40,10 @@ export class Repeat extends Exchange {
     const bytes = new Uint8Array(buffer);
     if ((bytes[0] | (bytes[1] << 8)) !== count - 2 || bytes[2] !== RELIABLE_FRAME) return false;
     if (bytes[FRAME_BYTES] !== this.header) return false;
-    let at = FRAME_BYTES + 1;
-    let id = 0;
-    for (let shift = 0, byte = 0x80; byte >= 0x80; shift += 7) {
+    let at = FRAME_BYTES + 2;
+    let byte = bytes[at - 1];
+    let id = byte & 0x7f;
+    for (let shift = 7; byte >= 0x80; shift += 7) {
       if (shift === 28) return false;
       id |= ((byte = bytes[at++]) & 0x7f) << shift;
     }

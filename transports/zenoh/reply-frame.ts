@@ -26,7 +26,7 @@ export class ReplyFrame {
 
   /** Returns false, with nothing sent, if it is larger than a batch or a number does not fit its blank. */
   send(zenoh: Session, id: number, text: string): boolean {
-    const bytes = new Uint8Array(encodeOutput(this.before + text + AFTER));
+    const bytes = new Uint8Array(encodeOutput(this.before.concat(text, AFTER)));
     const length = bytes.length;
     const start = this.headBytes;
     const end = length - TAIL_BYTES;
