@@ -93,9 +93,9 @@ for (const engine of engines) {
         }
       });
 
-      it("is not harmed by any byte in a header that it does not use", async () => {
+      it("is not harmed by any byte but a line's end in a header that it does not use", async () => {
         for (let byte = 0; byte < 256; byte++) {
-          if (byte === 0x0a) continue;
+          if (byte === 0x0a || byte === 0x0d) continue;
           const junk = String.fromCharCode(byte);
           const { json } = await ask(post(echo(`${byte}`), { Cookie: `${junk}a${junk}${junk}`, "User-Agent": junk }));
           assert.equal(textOf(json), `${byte}`);
