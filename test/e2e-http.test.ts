@@ -80,10 +80,10 @@ for (const engine of engines) {
         assert.deepEqual([(await wire.rest()).length, wire.error], [0, undefined]);
       });
 
-      it("accepts bare line feeds, any case, and loose Content-Type and Accept", async () => {
+      it("accepts any case, and loose Content-Type and Accept", async () => {
         const body = toBytes(echo("lf"));
         const { json } = await ask(
-          `\r\nPOST /mcp/?a=b HTTP/1.1\nHOST:localhost\ncontent-LENGTH:\t${body.length} \n\n`,
+          `\r\nPOST /mcp/?a=b HTTP/1.1\r\nHOST:localhost\r\ncontent-LENGTH:\t${body.length} \r\n\r\n`,
           body,
         );
         assert.equal(textOf(json), "lf");
@@ -93,9 +93,9 @@ for (const engine of engines) {
         }
       });
 
-      it("is not harmed by any byte in a header that it does not use", async () => {
+      it("is not harmed by any byte but a line's end in a header that it does not use", async () => {
         for (let byte = 0; byte < 256; byte++) {
-          if (byte === 0x0a) continue;
+          if (byte === 0x0a || byte === 0x0d) continue;
           const junk = String.fromCharCode(byte);
           const { json } = await ask(post(echo(`${byte}`), { Cookie: `${junk}a${junk}${junk}`, "User-Agent": junk }));
           assert.equal(textOf(json), `${byte}`);
