@@ -49,12 +49,15 @@ export abstract class Draft {
     return this.sendPacket(undefined, this.pieces, this.size);
   }
 
-  /** Sends what has been gathered as parts of at most `most` bytes, each whole characters. */
+  /**
+   * Sends what has been gathered as parts of at most `most` bytes, each whole characters. It stops when the socket is
+   * full, since many small packets that wait take far more than their text.
+   */
   sendParts(most: number, last: boolean): boolean {
     let taken = true;
     this.split = true;
     this.size = 0;
-    for (let piece; (piece = this.pieces.shift());) {
+    for (let piece; taken && (piece = this.pieces.shift());) {
       let count = Math.min(piece.length, most - 1);
       while ((piece[count] & 0xc0) === 0x80) count--;
       if (count < piece.length) this.pieces.unshift(piece.subarray(count));

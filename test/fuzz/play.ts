@@ -156,7 +156,7 @@ export async function play(setting: Setting, cases: Case[]): Promise<number> {
       throw blame(at, (thrown as Error).message);
     }
   }
-  const [, peak, keys] = /^done\nheap: used=\d+ peak=(\d+) limit=\d+ keys=(\d+) /.exec(log) ?? assert.fail(log);
+  const [, peak, keys] = /^done\nheap: used=\d+ peak=(\d+) limit=\d+ keys=(\d+) /m.exec(log) ?? assert.fail(log);
   const [closed, dropped] = outcomes.splice(cases.length);
   const lastWithout = outcomes.findLastIndex(({ held }) => held < closed.held);
   if (closed.held !== 0) throw blame(lastWithout + 1, `${closed.held} bytes are held for peers after the close`);

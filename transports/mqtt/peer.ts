@@ -26,6 +26,8 @@ export class Peer extends Channel {
   declare draft: PublishDraft | undefined;
   /** The exchanges whose messages wait. The first may have begun. */
   declare private turns: Channel[] | undefined;
+  /** Set while parts of the draft wait for the socket. */
+  declare private backlog: [most: number, last: boolean] | undefined;
 
   constructor(server: Server, transport: MqttTransport, topic: string) {
     super(server, transport);
@@ -83,6 +85,8 @@ export class Peer extends Channel {
   }
 
   override resume(): void {
+    const { backlog } = this;
+    if (backlog && !this.sendParts(this.draft!, backlog[0], backlog[1])) return this.wait(this.transport.connection!);
     super.resume();
     for (let turns; (turns = this.turns) !== undefined && !this.blocked;) {
       const exchange = turns[0];
@@ -95,13 +99,13 @@ export class Peer extends Channel {
 
   abandonDraft(exchange: Exchange): void {
     if (this.draft?.split) this.transport.connection?.publish(this.field, exchange.properties, "!", 1);
-    this.draft = undefined;
+    this.draft = this.backlog = undefined;
   }
 
   /** Cancels its calls, and drops what it has yet to be sent. Its session lives on. */
   abort(): void {
     const turns = this.turns ?? [];
-    this.turns = this.draft = undefined;
+    this.turns = this.draft = this.backlog = undefined;
     this.blocked = this.gone;
     for (const exchange of turns) {
       exchange.hangUp();
@@ -123,12 +127,19 @@ export class Peer extends Channel {
     return Math.max(LEAST_PAYLOAD_BYTES, Math.min(this.transport.wholeBytes, room));
   }
 
+  private sendParts(draft: PublishDraft, most: number, last: boolean): boolean {
+    const taken = draft.sendParts(most, last);
+    this.backlog = draft.pieces.length === 0 ? undefined : [most, last];
+    this.draft = last && this.backlog === undefined ? undefined : draft;
+    return taken;
+  }
+
   private sendPiece(connection: Connection, exchange: Exchange, text: string, more: boolean, most: number): boolean {
     const draft = (this.draft ??= new PublishDraft(connection, this.field, exchange.properties));
     draft.add(text);
     if (!more) this.draft = undefined;
     if (!draft.split && draft.size <= most) return more || draft.sendWhole();
-    if (this.transport.splits) return draft.sendParts(most, !more);
+    if (this.transport.splits) return this.sendParts(draft, most, !more);
     const refusal = draft.refusal(`The reply is over ${most} bytes, which is all that one packet can hold`);
     const taken = refusal === undefined || connection.publish(this.field, exchange.properties, refusal, most) !== false;
     if (more) exchange.abort();
