@@ -5,7 +5,7 @@ import { CAPABILITY_KEY } from "../../src/features/access/wire";
 import { root, type Sim, type SimOptions, startSim } from "../../test/support/sim";
 import { Client } from "./client";
 import type { Route } from "./instructions";
-import { type Call, checkReply, echo } from "./workload";
+import { type Call, checkReply, echo, type Result } from "./workload";
 
 const OWNER_TOKEN = "0123456789abcdef0123456789abcdef";
 const AGENT_TOKEN = "fedcba9876543210fedcba9876543210";
@@ -46,7 +46,7 @@ function appOf(setup: Setup): string {
 export async function serveSetup(
   setup: Setup,
   options: SimOptions,
-): Promise<{ host: Sim; client: Client; call(call: Call): Promise<void> }> {
+): Promise<{ host: Sim; client: Client; call(call: Call): Promise<Result> }> {
   const layers: string[] = SETUPS[setup].layers;
   const agent = layers.length ? ["--agent", `bench=${AGENT_TOKEN}`] : [];
   const args = ["--token", OWNER_TOKEN, ...agent, ...(options.args ?? [])];
@@ -59,11 +59,12 @@ export async function serveSetup(
     const { result } = JSON.parse(await client.send({ ...echo(0), token, method: "tools/list", body }));
     capability = result.tools[0]._meta[CAPABILITY_KEY];
   }
-  async function call(made: Call): Promise<void> {
+  async function call(made: Call): Promise<Result> {
     const body = capability ? made.body.replace('"_meta":{', `$&"${CAPABILITY_KEY}":"${capability}",`) : made.body;
     const reply = await client.send({ ...made, token, body });
-    checkReply(made, reply);
+    const result = checkReply(made, reply);
     capability &&= JSON.parse(reply).result._meta[CAPABILITY_KEY];
+    return result;
   }
   return { host, client, call };
 }

@@ -1,7 +1,7 @@
 // A kept-alive connection that sends the workload's exact bytes, each request in one write.
 import { once } from "node:events";
 import { connect, type Socket } from "node:net";
-import { type Call, checkReply, httpRequest } from "./workload";
+import { type Call, checkReply, httpRequest, type Result } from "./workload";
 
 const REPLY_MS = 20_000;
 
@@ -33,8 +33,8 @@ export class Client {
   }
 
   /** Makes one call and checks its reply. */
-  async call(call: Call): Promise<void> {
-    checkReply(call, await this.send(call));
+  async call(call: Call): Promise<Result> {
+    return checkReply(call, await this.send(call));
   }
 
   /** The body of the reply. */

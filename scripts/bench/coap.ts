@@ -3,17 +3,17 @@ import { CoapClientTransport } from "../../cli/client/coap-transport";
 import { startCoapSim } from "../../test/support/coap";
 import { type SimOptions, startSim } from "../../test/support/sim";
 import type { Route } from "./instructions";
-import { type Call, checkReply, echo } from "./workload";
+import { type Call, checkReply, echo, type Result } from "./workload";
 
 async function fromClients(count: number, options: SimOptions): ReturnType<Route> {
   const sim = await startCoapSim(options);
   const transports = Array.from({ length: count }, () => new CoapClientTransport(sim.coapUrl));
   for (const transport of transports) await transport.start();
-  async function call(made: Call): Promise<void> {
+  async function call(made: Call): Promise<Result> {
     const transport = transports[made.id % count];
     const reply = new Promise((resolve) => (transport.onmessage = resolve));
     await transport.send(JSON.parse(made.body));
-    checkReply(made, JSON.stringify(await reply));
+    return checkReply(made, JSON.stringify(await reply));
   }
   const stop = (): Promise<void> => Promise.all(transports.map((transport) => transport.close())).then(sim.stop);
   return { host: { ...sim, stop }, call };

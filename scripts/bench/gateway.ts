@@ -10,8 +10,11 @@ import { LIMITS } from "../../cli/gateway/limits";
 import { packagePath } from "../../cli/package";
 import { CAPABILITIES_KEY, MODERN, VERSION_KEY } from "../../src/versions";
 import { startMosquitto } from "../../test/support/broker";
-import { root, run, type Running } from "../../test/support/sim";
+import { root, run, type Running, startSim } from "../../test/support/sim";
+import { Client } from "./client";
+import type { Route } from "./instructions";
 import { Missing } from "./needs";
+import type { Call as Request } from "./workload";
 
 const BIN = packagePath("bin", "mcp-xs.js");
 const DEVICES = 200;
@@ -118,3 +121,22 @@ export async function gatewayMedians(place: "stdio" | "port"): Promise<{ direct:
     for (const running of started.reverse()) await running.stop();
   }
 }
+
+/** A request with the names and URIs that a gateway gives to those of the device "d". */
+function renamed(request: Request): Request {
+  const message = JSON.parse(request.body);
+  const named = message.params.ref ?? message.params;
+  named.name &&= `d_${named.name}`;
+  named.uri &&= `device://d/${named.uri}`;
+  return { ...request, name: request.name && (named.name ?? named.uri), body: JSON.stringify(message) };
+}
+
+/** Over HTTP to a gateway, and from there to one device. The host that is measured is the gateway. */
+export const throughGateway: Route = async (options) => {
+  const device = await startSim(options);
+  const gateway = node(BIN, "gateway", "--port=0", `d=${device.url}`);
+  const client = new Client(Number((await gateway.waitFor(/MCP at \S+:(\d+)/))[1]));
+  await gateway.waitFor(/Devices online: 1\n/);
+  const stop = (): Promise<void> => gateway.stop().then(device.stop);
+  return { host: { ...gateway, stop }, call: (request) => client.call(renamed(request)) };
+};

@@ -72,7 +72,7 @@ export async function residentBytesWith(setup: Setup): Promise<number> {
 }
 
 /** An app with `echo` and `count` more tools, each with its own name, schema and handler. */
-function appWithTools(count: number): string {
+export function appWithTools(count: number): string {
   const define = (name: string, argument: string): string => `tool({
     name: "${name}",
     description: "Return ${argument} unchanged",

@@ -1,22 +1,30 @@
 // The workload over MQTT 5, with a Response Topic and Correlation Data.
 import type { Socket } from "node:net";
 import { connectAsync } from "mqtt";
+import { Parts } from "../../cli/client/parts";
 import { type Broker, startBroker, startMqttSim } from "../../test/support/broker";
 import type { SimOptions } from "../../test/support/sim";
 import type { Route } from "./instructions";
-import { type Call, checkReply } from "./workload";
+import { type Call, checkReply, type Result } from "./workload";
 
 async function through(broker: Broker, options: SimOptions, qos: 0 | 1, clients = 1): ReturnType<Route> {
   const sim = await startMqttSim(broker.url, options);
   const client = await connectAsync(broker.url, { protocolVersion: 5, reconnectPeriod: 0 });
   (client.stream as Socket).setNoDelay();
   await client.subscribeAsync("mcp/+/resp");
-  async function call(made: Call): Promise<void> {
-    const reply = new Promise<string>((resolve) => client.once("message", (_, payload) => resolve(payload.toString())));
+  const parts = new Parts(Infinity);
+  let awaited: { id: number; resolve(reply?: string): void } | undefined;
+  client.on("message", (_, payload) => {
+    const message = parts.add(payload, awaited?.id);
+    if (message) awaited?.resolve(JSON.stringify(message));
+  });
+  void sim.exited.then(() => awaited?.resolve());
+  async function call(made: Call): Promise<Result> {
+    const reply = new Promise<string | undefined>((resolve) => (awaited = { id: made.id, resolve }));
     const responseTopic = `mcp/bench${made.id % clients}/resp`;
     const correlationData = Buffer.from(`${made.id}`);
     client.publish(sim.topic, made.body, { qos, properties: { responseTopic, correlationData } });
-    checkReply(made, await Promise.race([reply, sim.exited.then(() => undefined)]));
+    return checkReply(made, await reply);
   }
   const stop = (): Promise<void> => client.endAsync(true).then(sim.stop).then(broker.stop);
   return { host: { ...sim, stop }, call };

@@ -2,8 +2,9 @@
 import { startSim } from "../../test/support/sim";
 import { SETUPS, withAccess, type Setup } from "./access";
 import { coapResidentBytes, overCoap, overCoapInTurn } from "./coap";
+import { callCommand, coldStart, rebuildOnSave, warmStart } from "./command-line";
 import { gatewayMedians } from "./gateway";
-import { countInstructions, keptAlive, newConnection, overStdio, type Route } from "./instructions";
+import { countInstructions, keptAlive, newConnection, type Route } from "./instructions";
 import { addedBytes, bytesPerTool, residentBytes, residentBytesWith, smallestHeap, totalOf } from "./memory";
 import { overMqtt, overMqttInTurn, overMqttOnce } from "./mqtt";
 import { officialResidentBytes } from "./official";
@@ -28,11 +29,13 @@ export interface Row {
   name: string;
   title: string;
   goal?: string;
+  /** Set if it measures time, so that nothing else may run meanwhile. */
+  timed?: true;
   /** How to fill the cell of each build that the row applies to. */
   cells: Partial<Record<Build, Cell>>;
 }
 
-const figure = (value: number): string => Math.round(value).toLocaleString("en");
+export const figure = (value: number): string => Math.round(value).toLocaleString("en");
 
 /** Time is measured on 64 bits, in the heap of 2,048 slots and 32 KB of chunks. */
 async function environmentOf(build: Build): Promise<Record<string, string>> {
@@ -76,8 +79,23 @@ function gateway(name: string, place: "stdio" | "port"): Row {
     return `${(through - direct).toFixed(2)} ms, to ${direct.toFixed(2)} ms`;
   }
   const title = `Added to the median call by a gateway with 200 devices, on ${place === "port" ? "a port" : place}`;
-  return { name, title, goal: "2 ms", cells: { node } };
+  return { name, title, goal: "2 ms", timed: true, cells: { node } };
 }
+
+function waiting(
+  name: string,
+  title: string,
+  times: Partial<Record<Build, () => Promise<number>>>,
+  goal?: string,
+): Row {
+  const cells = Object.entries(times).map(([build, time]) => [build, async () => `${figure(await time())} ms`]);
+  return { name, title, goal, timed: true, cells: Object.fromEntries(cells) };
+}
+
+const onBoth = (time: (engine: string) => Promise<number>) => ({
+  simulator: () => time("xs"),
+  node: () => time("node"),
+});
 
 function access(setup: Setup): Row[] {
   const { title } = SETUPS[setup];
@@ -111,16 +129,10 @@ export const rows: Row[] = [
     name: "rate",
     title: "Calls a second, 4 connections",
     goal: "10× on XS, 20× on Node",
+    timed: true,
     cells: { simulator: rate("simulator"), preloaded: rate("preloaded"), node: rate("node") },
   },
   instructions("stranger", "Instructions: a first call with headers never seen", workloads.strangers, newConnection),
-  instructions("legacy", "Instructions: a 2025-11-25 request", workloads.legacyEcho, keptAlive),
-  instructions("alternating", "Instructions: `echo` and `add` in turn", workloads.alternating, keptAlive),
-  instructions("add", "Instructions: `add`, with structured output", workloads.add, keptAlive),
-  instructions("async", "Instructions: an async handler", workloads.asynchronous, keptAlive),
-  instructions("long", "Instructions: 7 KB of text", workloads.longEcho, keptAlive),
-  instructions("non-ascii", "Instructions: text that is not ASCII", workloads.nonAsciiEcho, keptAlive),
-  instructions("stdio", "Instructions: over stdio", workloads.echo, overStdio),
   {
     name: "mqtt",
     title: "Instructions: over MQTT 5",
@@ -180,4 +192,8 @@ export const rows: Row[] = [
   ...(Object.keys(SETUPS) as Setup[]).flatMap(access),
   gateway("gateway", "stdio"),
   gateway("gateway-port", "port"),
+  waiting("cold", "`mcp-xs sim` to its first reply, with an empty cache", { simulator: coldStart }),
+  waiting("warm", "`mcp-xs sim` to its first reply", onBoth(warmStart), "1,000 ms"),
+  waiting("rebuild", "`mcp-xs sim --watch`, from a save to a reply", onBoth(rebuildOnSave)),
+  waiting("command", "`mcp-xs call`, from start to exit", { node: callCommand }),
 ];

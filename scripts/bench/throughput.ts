@@ -34,7 +34,7 @@ async function load({ port }: Server, seconds: number): Promise<number> {
   }
 }
 
-const median = (values: number[]): number => [...values].sort((a, b) => a - b)[values.length >> 1];
+export const median = (values: number[]): number => [...values].sort((a, b) => a - b)[values.length >> 1];
 
 /** The rates of a server and of the official SDK. They take turns, so that both meet the same machine. */
 export async function compareRates(start: () => Promise<Server>): Promise<{ ours: number; official: number }> {

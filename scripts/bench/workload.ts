@@ -2,43 +2,91 @@
 
 export const BODY_BYTES = 303;
 
-/** One `tools/call`, and how to know its right reply. */
+/** The members of results that the bench looks at. */
+export interface Result {
+  content?: { text: string }[];
+  contents?: { text: string }[];
+  messages?: { content: { text: string } }[];
+  completion?: { values: string[] };
+  tools?: unknown[];
+  resources?: unknown[];
+  resourceTemplates?: unknown[];
+  prompts?: unknown[];
+  supportedVersions?: string[];
+  protocolVersion?: string;
+  nextCursor?: string;
+  taskId?: string;
+  result?: Result;
+  isError?: boolean;
+}
+
+/** One request, and how to know its right reply. */
 export interface Call {
   id: number;
-  tool: string;
+  method: string;
+  /** The value of Mcp-Name. */
+  name?: string;
   version: string;
   body: string;
   /** Four characters of User-Agent. */
   agent?: string;
   token?: string;
-  /** The default is "tools/call". */
-  method?: string;
-  /** The text that the result's first content block must have. */
+  /** Set to send the headers in the opposite order, and in capitals as other clients do. */
+  reordered?: boolean;
+  /** The text that the result's first content block must have, or that `found` must give. */
   expected: string;
+  found?(result: Result): unknown;
 }
 
 /** Makes the call with this id. The same id always gives the same call. */
 export type Workload = (id: number) => Call;
 
-const MODERN = "2026-07-28";
+export const MODERN = "2026-07-28";
+export const LEGACY = "2025-11-25";
 const META = {
   "io.modelcontextprotocol/protocolVersion": MODERN,
   "io.modelcontextprotocol/clientInfo": { name: "bench", version: "1.0.0" },
   "io.modelcontextprotocol/clientCapabilities": {},
 };
 
-function call(id: number, tool: string, args: object, expected: string, version = MODERN): Call {
-  const params = { name: tool, arguments: args, ...(version === MODERN && { _meta: META }) };
-  return { id, tool, version, expected, body: JSON.stringify({ method: "tools/call", params, jsonrpc: "2.0", id }) };
+interface Params extends Record<string, unknown> {
+  name?: string;
+  uri?: string;
+  taskId?: string;
+  _meta?: object;
 }
 
-function textOf(id: number, length: number, alphabet = "abcdefghijklmnopqrstuvwxyz "): string {
+export function request(id: number, method: string, given: Params, expected: string, version = MODERN): Call {
+  const params = { ...given, ...(version === MODERN && { _meta: { ...META, ...given._meta } }) };
+  const name = given.name ?? given.uri ?? given.taskId;
+  return { id, method, name, version, expected, body: JSON.stringify({ method, params, jsonrpc: "2.0", id }) };
+}
+
+export function toolCall(id: number, name: string, args: object, expected: string, version?: string): Call {
+  return request(id, "tools/call", { name, arguments: args }, expected, version);
+}
+
+export const ALPHABETS = {
+  ASCII: "abcdefghijklmnopqrstuvwxyz ",
+  "Not ASCII": "grüße 温度 😀",
+  "With escapes": 'say "on"\nor off',
+} as const;
+
+/** A text that takes this many bytes in JSON. */
+export function textOf(id: number, bytes: number, alphabet: string = ALPHABETS.ASCII): string {
   const letters = [...alphabet];
-  return Array.from({ length }, (_, at) => letters[(id * 7 + at * (1 + (id % 5))) % letters.length]).join("");
+  let text = "";
+  for (let at = 0; bytes > 0; at++) {
+    const letter = letters[(id * 7 + at * (1 + (id % 5))) % letters.length];
+    const size = Buffer.byteLength(JSON.stringify(letter)) - 2;
+    text += size <= bytes ? letter : ".";
+    bytes -= size <= bytes ? size : 1;
+  }
+  return text;
 }
 
-function echoOf(id: number, text: string, version?: string): Call {
-  return call(id, "echo", { text }, text, version);
+export function echoOf(id: number, text: string, version?: string): Call {
+  return toolCall(id, "echo", { text }, text, version);
 }
 
 /** The budgets' workload. Id, text and length change with every call, and any 17 bodies in a row average 303 bytes. */
@@ -49,40 +97,38 @@ export const echo: Workload = (id) => {
 
 /** Each head differs from the last, so none is recognised. */
 export const strangers: Workload = (id) => ({ ...echo(id), agent: `${1000 + (id % 9000)}` });
-export const legacyEcho: Workload = (id) => echoOf(id, echo(id).expected, "2025-11-25");
-export const add: Workload = (id) => call(id, "add", { a: id, b: id % 97 }, `{"sum":${id + (id % 97)}}`);
-export const alternating: Workload = (id) => (id % 2 ? echo : add)(id);
-export const asynchronous: Workload = (id) => call(id, "sleep", { ms: 0 }, "slept 0 ms");
-export const longEcho: Workload = (id) => echoOf(id, textOf(id, 7 * 1024 + (id % 17)));
-export const nonAsciiEcho: Workload = (id) => echoOf(id, textOf(id, 20 + (id % 17), "grüße 温度 😀"));
 
 /** The whole HTTP request. For `echo` on a port of five digits, its head is 12 headers in 333 bytes. */
-export function httpRequest(
-  { tool, version, body, agent = "node", token, method = "tools/call" }: Call,
-  port: number,
-): string {
-  return [
-    "POST /mcp HTTP/1.1",
+export function httpRequest(call: Call, port: number): string {
+  const { method, name, version, body, agent = "node", token, reordered } = call;
+  const headers = [
     `host: 127.0.0.1:${port}`,
     "connection: keep-alive",
     "content-type: application/json",
     "accept: application/json, text/event-stream",
     `mcp-protocol-version: ${version}`,
-    ...(version === MODERN ? [`mcp-method: ${method}`, `mcp-name: ${tool}`] : []),
+    ...(version === MODERN ? [`mcp-method: ${method}`] : []),
+    ...(version === MODERN && name ? [`mcp-name: ${name}`] : []),
     ...(token ? [`authorization: Bearer ${token}`] : []),
     "accept-language: *",
     "sec-fetch-mode: cors",
     `user-agent: ${agent}`,
     "accept-encoding: gzip, deflate",
     `content-length: ${Buffer.byteLength(body)}`,
-    "",
-    body,
-  ].join("\r\n");
+  ];
+  const lines = reordered ? headers.reverse().map(capitalised) : headers;
+  return ["POST /mcp HTTP/1.1", ...lines, "", body].join("\r\n");
 }
 
-/** Throws unless `reply` is the right answer. */
-export function checkReply({ id, expected }: Call, reply: string | undefined): void {
-  const message = JSON.parse(reply ?? "null");
-  if (message?.id === id && message.result?.content?.[0]?.text === expected && !message.result.isError) return;
+function capitalised(header: string): string {
+  return header.replace(/^[^:]+/, (name) => name.replace(/\b[a-z]/g, (letter) => letter.toUpperCase()));
+}
+
+const firstText = ({ content }: Result): unknown => content?.[0]?.text;
+
+/** The result. Throws unless `reply` is the right answer. */
+export function checkReply({ id, expected, found = firstText }: Call, reply: string | undefined): Result {
+  const { id: answered, result } = JSON.parse(reply ?? "{}");
+  if (answered === id && result && !result.isError && `${found(result)}` === expected) return result;
   throw new Error(`call ${id} got a wrong reply: ${reply?.slice(0, 300)}`);
 }
