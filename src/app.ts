@@ -2,7 +2,7 @@ import { DeclaredCatalog, withCompanions, type Catalog, type Entry } from "./cat
 import { checkDefinition, type Icon } from "./definition";
 import type { Extension, Method } from "./extension";
 import { deepFreeze } from "./freeze";
-import { toJson } from "./json/writer";
+import { RawJson, toJson } from "./json/writer";
 import { joinLayers, type Hooks } from "./layers";
 import { LIFECYCLE } from "./lifecycle";
 import { DEFAULT_LIMITS, type Limits } from "./limits";
@@ -55,7 +55,9 @@ export interface App extends Identity, CacheHints, Hooks {
   readonly implementation: Implementation;
   readonly instructions: string | undefined;
   readonly capabilities: Readonly<Record<string, Fields>>;
-  readonly legacyCapabilities: Readonly<Record<string, Fields>>;
+  /** Those, and the ones that revisions before 2026 know, as they are sent. */
+  readonly modernCapabilities: RawJson;
+  readonly legacyCapabilities: RawJson;
   readonly catalog: Catalog;
   readonly modern: Registry;
   readonly legacy: Registry;
@@ -84,6 +86,7 @@ export function defineServer(definition: ServerDefinition): App {
   const listed = (definition.extensions ?? []).flatMap(withNeeds);
   const extensions = [...new Set<Extension>([LIFECYCLE, ...features, ...listed, { methods, start }])];
   const implementation = { name, version, title, description, websiteUrl, icons };
+  const capabilities = capabilitiesOf(extensions);
   const app: App = deepFreeze({
     ...registriesOf(extensions),
     ...joinLayers(extensions),
@@ -91,8 +94,9 @@ export function defineServer(definition: ServerDefinition): App {
     name,
     implementation,
     instructions: definition.instructions,
-    capabilities: capabilitiesOf(extensions),
-    legacyCapabilities: capabilitiesOf(extensions.filter(({ era }) => era === undefined)),
+    capabilities,
+    modernCapabilities: new RawJson(toJson(capabilities)),
+    legacyCapabilities: new RawJson(toJson(capabilitiesOf(extensions.filter(({ era }) => era === undefined)))),
     catalog: new DeclaredCatalog(entries),
     likelyNames: (tools[0] as { names?: readonly string[] } | undefined)?.names ?? fieldNames(),
     allowedOrigins: allowedOrigins.map(toOrigin),

@@ -1,6 +1,6 @@
 import { describe, toRpcError, type RpcError } from "./errors";
 import { weigh } from "./json/weigh";
-import { RawJson, type JsonWriter } from "./json/writer";
+import type { JsonWriter } from "./json/writer";
 import { STREAM_BYTES } from "./limits";
 import type { Request } from "./request";
 import type { Server } from "./server";
@@ -193,8 +193,7 @@ export abstract class Channel {
         this.server.log?.(`A result failed after its start was sent: ${describe(thrown)}`);
         this.abort();
         // Where the channel lives on, the client would wait for this reply until its own time-out.
-        const { id } = rest.value as { id?: unknown };
-        if (!this.gone && id instanceof RawJson) this.refuse(toRpcError(describe(thrown)), id);
+        if (!this.gone && rest.id) this.refuse(toRpcError(describe(thrown)), rest.id);
         return;
       }
     }

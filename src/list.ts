@@ -47,37 +47,51 @@ export function listResult(request: Request, list: string): Fields {
     const listing = modern ? entry.listing : (entry.legacyListing ?? entry.listing);
     return present === undefined ? listing : present(entry, listing);
   };
-  let nextCursor: string | undefined;
   const pageBytes = Math.min(limits.maxPageBytes, request.channel.root.pageBytes ?? Infinity);
-  if (pageBytes < Infinity) {
-    let bytes = 0;
-    for (const entry of page(catalog.entries(list, request), cursor, undefined)) {
-      const first = bytes === 0;
-      const listing = listingOf(entry);
-      if (listing === undefined) continue;
-      bytes += encodeText(listing).byteLength + 1;
-      if (first || bytes <= pageBytes) continue;
-      nextCursor = entry.key;
-      break;
-    }
-  }
-  const items = listings(page(catalog.entries(list, request), cursor, nextCursor), listingOf);
+  const nextCursor =
+    pageBytes < Infinity ? keyAfterPage(catalog.entries(list, request), cursor, pageBytes, listingOf) : undefined;
+  const items = listings(catalog.entries(list, request), cursor, nextCursor, listingOf, limits.pieceChars);
   return withCacheHints(request, { [list]: new LazyArray(items), nextCursor }, app);
 }
 
-function* page(entries: Iterable<Entry>, from: string | undefined, until: string | undefined): Generator<Entry> {
+type Listing = (entry: Entry) => string | undefined;
+
+/** The key of the first entry that does not fit into the page that begins at `from`. A page has at least one. */
+function keyAfterPage(entries: Iterable<Entry>, from: unknown, most: number, listingOf: Listing): string | undefined {
+  let bytes = 0;
   for (const entry of entries) {
-    if (entry.key === until) return;
     if (entry.key === from) from = undefined;
-    if (from === undefined) yield entry;
+    const listing = from === undefined ? listingOf(entry) : undefined;
+    if (listing === undefined) continue;
+    const first = bytes === 0;
+    bytes += encodeText(listing).byteLength + 1;
+    if (!first && bytes > most) return entry.key;
   }
 }
 
-function* listings(entries: Iterable<Entry>, listingOf: (entry: Entry) => string | undefined): Generator<RawJson> {
+/** The listings of a page, as many at a time as make a piece, since each item costs the writer a step. */
+function* listings(
+  entries: Iterable<Entry>,
+  from: unknown,
+  until: string | undefined,
+  listingOf: Listing,
+  pieceChars: number,
+): Generator<RawJson> {
+  let joined = "";
   for (const entry of entries) {
-    const listing = listingOf(entry);
-    if (listing !== undefined) yield new RawJson(listing);
+    if (entry.key === until) break;
+    if (entry.key === from) from = undefined;
+    const listing = from === undefined ? listingOf(entry) : undefined;
+    if (listing === undefined) continue;
+    if (joined === "") joined = listing;
+    else if (joined.length + listing.length < pieceChars) joined += "," + listing;
+    else {
+      const full = new RawJson(joined);
+      joined = listing;
+      yield full;
+    }
   }
+  if (joined !== "") yield new RawJson(joined);
 }
 
-freezeGenerators(page, listings);
+freezeGenerators(listings);

@@ -70,19 +70,23 @@ export abstract class Message implements Span {
     return this.params ?? {};
   }
 
-  /** The value at a path if it is a string, number, boolean or null. An object or array comes without its contents. */
+  /** The value at a path if it is a string, number, boolean or null. An object or array may lack its contents. */
   peek(...path: string[]): unknown {
+    if (this.holds(path)) return valueAt(this.params, path, 1);
     if (this.text === undefined && !this.server.makeRoom((this.end - this.start) * 3)) return peekSlowly(this, path);
     const text = this.text ?? textOf(this);
     // One search shows that most messages lack the name. A client could have written it with escapes, though.
     const last = path[path.length - 1];
     if (!text.includes(last.slice(last.lastIndexOf("/") + 1)) && !text.includes("\\u")) return undefined;
-    let value = parseNames(text, path);
-    for (let at = 0; at < path.length; at++) {
-      if (!isFields(value) || !Object.hasOwn(value, path[at])) return undefined;
-      value = value[path[at]];
-    }
-    return value;
+    return valueAt(parseNames(text, path), path, 0);
+  }
+
+  /** Whether a path leads into the params that have been parsed, through names that were kept. */
+  private holds(path: readonly string[]): boolean {
+    const names = this.names;
+    let at = this.params === undefined || path[0] !== "params" ? -1 : path.length - 1;
+    while (at > 0 && names!.includes(path[at])) at--;
+    return at === 0;
   }
 
   /** False if the message surely lacks a name. */
@@ -97,8 +101,7 @@ export abstract class Message implements Span {
 
   /** The value at a path with every name in it, its objects as Maps. Slower than `fields`. */
   read(...path: string[]): OpenJson | undefined {
-    const known = path.length === 2 && path[0] === "params" && this.names?.includes(path[1]);
-    const value = known ? this.params?.[path[1]] : this.peek(...path);
+    const value = this.peek(...path);
     if (typeof value !== "object" || value === null) return value as OpenJson | undefined;
     const span = this.find(path);
     this.forgetFields();
@@ -116,7 +119,7 @@ export abstract class Message implements Span {
   }
 
   /** Bytes that begin with the value at a path, which is known to be there. */
-  private find(path: readonly string[]): Span {
+  find(path: readonly string[]): Span {
     // In ASCII without escaped names, a name that occurs once is that one, and the rest need not be walked.
     const { text, buffer, start, end } = this;
     const name = `"${path[path.length - 1]}"`;
@@ -177,6 +180,14 @@ export abstract class Message implements Span {
   forgetFields(): void {
     this.text = this.params = this.names = undefined;
   }
+}
+
+function valueAt(value: unknown, path: readonly string[], from: number): unknown {
+  for (let at = from; at < path.length; at++) {
+    if (!isFields(value) || !Object.hasOwn(value, path[at])) return undefined;
+    value = value[path[at]];
+  }
+  return value;
 }
 
 /** As `peek`, in next to no memory. */

@@ -13,6 +13,8 @@ import { CAPABILITIES_KEY, MODERN, SERVER_INFO_KEY } from "./versions";
 /** A result: an object, or for speed the JSON of its members (at least one) without the braces. */
 export type Result = Fields | string;
 
+const REPLY_START = '{"jsonrpc":"2.0","id":';
+
 function ignore(): void {}
 
 /** A rejection that nobody handles would abort the engine, and a handler need not await what it was given. */
@@ -126,15 +128,11 @@ export class Request extends Message implements Context {
     }
     let failure: "tool error" | undefined;
     if (typeof result === "string") {
-      this.channel.post('{"jsonrpc":"2.0","id":'.concat(this.id!, ',"result":{', result, end), 200);
+      this.channel.post(REPLY_START.concat(this.id!, ',"result":{', result, end), 200);
     } else {
       if (result.isError === true) failure = "tool error";
       try {
-        if (modern) {
-          const _meta = { [SERVER_INFO_KEY]: new RawJson(server.info), ...(result._meta as Fields) };
-          result = { resultType: "complete", ...result, _meta };
-        }
-        this.channel.postValue({ jsonrpc: "2.0", id: new RawJson(this.id!), result }, 200);
+        this.postFields(result, modern);
       } catch (thrown) {
         return this.fail(thrown);
       }
@@ -210,6 +208,26 @@ export class Request extends Message implements Context {
       this.onCancel(abort);
     });
     return slept;
+  }
+
+  /** Only the result goes through the writer, since what stands round it is known as text. */
+  private postFields(result: Fields, modern: boolean): void {
+    const server = this.server;
+    let end = modern ? server.resultEnd : "}}";
+    if (modern && (result._meta !== undefined || result.resultType !== undefined)) {
+      const _meta = { [SERVER_INFO_KEY]: new RawJson(server.info), ...(result._meta as Fields) };
+      result = { resultType: "complete", ...result, _meta };
+      end = "}}";
+    }
+    const writer = server.writerOf(result);
+    let text = writer.next();
+    if (text[0] !== "{") throw new TypeError("a result must be an object");
+    if (writer.done) text = text.slice(0, -1) + (text === "{}" && end !== "}}" ? end.slice(1) : end);
+    else {
+      writer.id = new RawJson(this.id!);
+      writer.closeWith(end);
+    }
+    return this.channel.post(REPLY_START.concat(this.id!, ',"result":', text), 200, writer.done ? undefined : writer);
   }
 
   private runListener(listener: () => unknown): void {

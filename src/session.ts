@@ -20,7 +20,9 @@ const RECORDED: readonly string[] = Object.freeze([
   "elicitation.url",
 ]);
 
-export const CAPABILITY_NAMES: readonly string[] = Object.freeze(RECORDED.map((path) => path.split(".").pop()!));
+const RECORDED_STEPS = Object.freeze(RECORDED.map((path) => Object.freeze(path.split("."))));
+
+export const CAPABILITY_NAMES: readonly string[] = Object.freeze(RECORDED_STEPS.map((steps) => steps[steps.length - 1]));
 
 export function randomHex(digits: number): string {
   let hex = "";
@@ -42,11 +44,11 @@ export class Sessions {
 
   begin(version: string, capabilities: unknown): string {
     let bits = 0x100;
-    RECORDED.forEach((path, bit) => {
-      let value = capabilities as Record<string, unknown> | undefined;
-      for (const name of path.split(".")) value = value?.[name] as typeof value;
-      if (value) bits |= 1 << bit;
-    });
+    for (let bit = RECORDED_STEPS.length; bit-- > 0;) {
+      const steps = RECORDED_STEPS[bit];
+      const outer = (capabilities as Record<string, Record<string, unknown> | undefined> | undefined)?.[steps[0]];
+      if (outer && (steps.length === 1 || outer[steps[1]])) bits |= 1 << bit;
+    }
     return `${LEGACY_VERSIONS.indexOf(version)}${bits.toString(16).slice(1)}${this.boot}${randomHex(20)}`;
   }
 

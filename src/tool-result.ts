@@ -2,7 +2,7 @@
 import { contentFor, isContent, type Content, type Text } from "./content";
 import { describe, RpcError } from "./errors";
 import { isBytes, isStream } from "./json/strings";
-import { JsonText, JsonWriter } from "./json/writer";
+import { JsonText, shortJson } from "./json/writer";
 import { isFields, type Fields } from "./message";
 import type { Request, Result } from "./request";
 import { checkValue, type JsonSchema, type ToSchema } from "./schema/index";
@@ -54,9 +54,8 @@ function plainResult(request: Request, tool: Tool, value: unknown): Result {
   else if (typeof value === "string" || isStream(value)) return { content: [{ type: "text", text: value }] };
   else if (isBytes(value))
     throw new TypeError('bytes need a type: return { content: [{ type: "image", data, mimeType }] }');
-  const writer = new JsonWriter(value, server.limits.pieceChars, true);
-  const json = writer.next();
-  if (!writer.done) return fullResult(request, undefined, { structuredContent: value });
+  const json = shortJson(value, server.limits.pieceChars);
+  if (json === undefined) return fullResult(request, undefined, { structuredContent: value });
   const content = `"content":[{"type":"text","text":${JSON.stringify(json)}}]`;
   return protocolVersion === MODERN || json[0] === "{" ? `${content},"structuredContent":${json}` : content;
 }

@@ -1,3 +1,4 @@
+import { plainJson } from "./plain";
 import { isBytes, isStream, StringPieces } from "./strings";
 
 /** JSON text that is written as it is. */
@@ -35,7 +36,8 @@ interface Frame {
   readonly depth: number;
   /** An array's items, an object's names or a string's pieces. */
   readonly items: Iterator<unknown>;
-  readonly closer: "]" | "}" | '"' | "";
+  /** "]", "}", a quote or nothing, unless `closeWith` has replaced it. */
+  closer: string;
   readonly owner: object | undefined;
   separator: string;
 }
@@ -48,6 +50,8 @@ const MAX_DEPTH = 48;
  */
 export class JsonWriter {
   declare readonly value: unknown;
+  /** The id of the request that the value answers. */
+  declare id: RawJson | undefined;
   declare protected readonly size: number;
   declare private readonly repeatable: boolean;
   declare private frame: Frame | undefined;
@@ -81,6 +85,13 @@ export class JsonWriter {
     return piece;
   }
 
+  /** Ends the value with this text in place of its last brace. The value must have begun, and not be done. */
+  closeWith(text: string): void {
+    let frame = this.frame!;
+    while (frame.outer !== undefined) frame = frame.outer;
+    frame.closer = text;
+  }
+
   /** Ends the streams that are open, so that their `finally` blocks run. */
   abandon(): void {
     for (; this.frame !== undefined; this.frame = this.frame.outer) {
@@ -104,10 +115,11 @@ export class JsonWriter {
       return separator + (this.begin(item) ?? "null");
     }
     if (owner === undefined) return item as string;
-    const text = this.begin(memberOf(owner, item));
+    const member = memberOf(owner, item);
+    const text = member === undefined ? undefined : this.begin(member);
     if (text === undefined) return "";
     frame.separator = ",";
-    return `${separator}${JSON.stringify(`${item}`)}:${text}`;
+    return separator + JSON.stringify("" + item) + ":" + text;
   }
 
   /** The whole of a small value, or the opening of a large one. Undefined for what JSON leaves out. */
@@ -115,31 +127,41 @@ export class JsonWriter {
     const size = this.size;
     if (typeof value !== "object" || value === null) {
       if (typeof value !== "string" || value.length <= size) return JSON.stringify(value);
-    } else if (value instanceof RawJson) {
-      return value.json.length <= size ? value.json : this.open("", new StringPieces(value.json, size, false), "");
+    } else if (value.constructor === RawJson) {
+      const json = (value as RawJson).json;
+      return json.length <= size ? json : this.open("", new StringPieces(json, size, false), "");
     } else if (Array.isArray(value)) {
-      return this.open("[", value.values(), "]");
+      return this.whole(value) ?? this.open("[", value.values(), "]");
     } else if (typeof (value as Date).toJSON === "function") {
       const json: unknown = (value as Date).toJSON();
       return typeof json === "object" && json !== null ? this.openObject(json) : this.begin(json);
     } else if (isStream(value)) {
       if (this.repeatable) throw new TypeError("a structured value cannot hold a stream");
       return this.open('"', new StringPieces(value, size, true), '"');
+    } else if (value.constructor === Object) {
+      return this.whole(value) ?? this.openObject(value);
     } else if (!isBytes(value)) {
       return this.openObject(value);
     }
     return this.open('"', new StringPieces(value, size, true), '"');
   }
 
+  /** The JSON of an object or array that need not be opened. */
+  protected whole(value: object): string | undefined {
+    return plainJson(value, this.size);
+  }
+
   protected openObject(value: object): string {
-    if (value instanceof Map) return this.open("{", Map.prototype.keys.call(value), "}", value);
-    if (value instanceof RawPieces) return this.open("", value.pieces, "");
-    if (value instanceof LazyArray) return this.open("[", value.items, "]");
+    // Comparing constructors takes XS a tenth of the time of `instanceof`.
+    const kind = value.constructor;
+    if (kind === RawPieces) return this.open("", (value as RawPieces).pieces, "");
+    if (kind === LazyArray) return this.open("[", (value as LazyArray).items, "]");
+    if (kind !== Object && value instanceof Map) return this.open("{", Map.prototype.keys.call(value), "}", value);
     if (Symbol.iterator in value) return this.open("[", (value as Iterable<unknown>)[Symbol.iterator](), "]");
     return this.open("{", Object.keys(value).values(), "}", value);
   }
 
-  private open(opener: string, items: Iterator<unknown>, closer: Frame["closer"], owner?: object): string {
+  private open(opener: string, items: Iterator<unknown>, closer: string, owner?: object): string {
     const outer = this.frame;
     const depth = outer === undefined ? 1 : outer.depth + 1;
     if (depth > MAX_DEPTH) throw new TypeError(`the value contains itself or is nested over ${MAX_DEPTH} deep`);
@@ -150,7 +172,7 @@ export class JsonWriter {
 
 /** A Map of arguments may hide its own methods behind declared names, such as "get". */
 export function memberOf(owner: object, name: unknown): unknown {
-  return owner instanceof Map
+  return owner.constructor !== Object && owner instanceof Map
     ? Map.prototype.get.call(owner, name)
     : (owner as Record<string, unknown>)[name as string];
 }
@@ -174,6 +196,15 @@ export class JsonText implements IterableIterator<string> {
   [Symbol.iterator](): JsonText {
     return new JsonText(this.value, this.pieceChars);
   }
+}
+
+/** The JSON of a value that holds no stream, if it is one piece. */
+export function shortJson(value: unknown, pieceChars: number): string | undefined {
+  const plain = typeof value === "object" && value !== null ? plainJson(value, pieceChars) : undefined;
+  if (plain !== undefined) return plain;
+  const writer = new JsonWriter(value, pieceChars, true);
+  const json = writer.next();
+  return writer.done ? json : undefined;
 }
 
 /** The JSON of a value that is known to be small. */

@@ -24,7 +24,7 @@ export interface Field {
   /** A `typeof` that is proof enough, if there is one. */
   readonly sureType: string | undefined;
   readonly rules: readonly Rule[];
-  /** An object's first property. */
+  /** The first property of an object, or with `itemRules` of each item. */
   readonly inner: Field | undefined;
   /** The rules of an array's items. */
   readonly itemRules: readonly Rule[] | undefined;

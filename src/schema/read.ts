@@ -35,13 +35,16 @@ function readFields(field: Field | undefined, value: unknown): object | undefine
       if (member === undefined) {
         if (field.required) return undefined;
         if ((member = field.fallback) === undefined) continue;
-      } else if (field.inner) {
+      } else if (field.inner && !field.itemRules) {
         if (!(member = readFields(field.inner, member))) return undefined;
       } else if (!passes(field.rules, member)) {
         return undefined;
       } else if (field.itemRules) {
-        for (let at = (member as unknown[]).length; at--;) {
-          if (!passes(field.itemRules, (member as unknown[])[at])) return undefined;
+        // Objects are replaced by their declared members, in a copy, since the long way may yet need the original.
+        const items = (field.inner ? (member = (member as unknown[]).slice()) : member) as unknown[];
+        for (let at = items.length; at--;) {
+          const valid = field.inner ? (items[at] = readFields(field.inner, items[at])) : passes(field.itemRules, items[at]);
+          if (!valid) return undefined;
         }
       }
     }

@@ -9,7 +9,7 @@ import type { Peer } from "./peer";
 
 /** The first byte, a length of two bytes, and the zero that begins a topic's length. */
 const FIXED_BYTES = 4;
-const LEAST_SIZE = 0x80;
+export const LEAST_SIZE = 0x80;
 const MOST_SIZE = 0x3fff;
 
 interface Head {

@@ -22,7 +22,7 @@ import type { MqttOptions } from "./options";
 import { Peer } from "./peer";
 import { Peers } from "./peers";
 import type { PacketReader } from "./reader";
-import { Repeat } from "./repeat";
+import { LEAST_SIZE, Repeat } from "./repeat";
 
 const FIRST_SUBSCRIPTION = 1;
 /** It is held for as long as its call. */
@@ -128,7 +128,7 @@ export abstract class MqttTransport extends OutboundTransport<Connection> {
     if (peer === undefined) return;
     const connection = this.connection!;
     if (peer !== last) this.server.pollIn(this.server.limits.stallMs);
-    else if (!repeatable && this.properties === undefined && connection.quiet) {
+    else if (!repeatable && this.properties === undefined && connection.quiet && reader.size >= LEAST_SIZE) {
       connection.repeat = Repeat.of(connection, peer, body.bytes.subarray(reader.start, body.at), correlation);
     }
     const properties = this.properties ?? correlation;

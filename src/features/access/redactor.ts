@@ -131,6 +131,11 @@ class RedactingWriter extends JsonWriter {
     return super.begin(inPieces ? redactor.streamOf(new StringPieces(value as string, size, false)) : value);
   }
 
+  protected override whole(value: object): string | undefined {
+    const json = super.whole(value);
+    return json !== undefined && this.redactor.holdsSecret(json) ? undefined : json;
+  }
+
   protected override openObject(value: object): string {
     const { redactor } = this;
     const isMap = value instanceof Map;

@@ -2,7 +2,7 @@ import type { Asker, Catalog, Entry } from "../../catalog";
 import type { Binary, ResourceContents, Text } from "../../content";
 import { INVALID_PARAMS, RpcError } from "../../errors";
 import { isBytes, isStream, type Bytes } from "../../json/strings";
-import { JsonText } from "../../json/writer";
+import { JsonText, shortJson } from "../../json/writer";
 import { withCacheHints, type CacheHints } from "../../list";
 import { fieldNames, isFields, type Fields } from "../../message";
 import { targetName } from "../../negotiation";
@@ -79,11 +79,9 @@ function contentsOf(request: Request, { mimeType }: Readable, uri: string, outpu
   if (typeof output === "string") return { uri, mimeType, text: output };
   if (isBytes(output)) return { uri, mimeType, blob: output };
   if (!isStream(output)) {
-    return {
-      uri,
-      mimeType: mimeType ?? "application/json",
-      text: new JsonText(output, request.server.limits.pieceChars),
-    };
+    const { pieceChars } = request.server.limits;
+    const text = shortJson(output, pieceChars) ?? new JsonText(output, pieceChars);
+    return { uri, mimeType: mimeType ?? "application/json", text };
   }
   const first = output.next();
   if (first.done) return { uri, mimeType, text: "" };

@@ -3,10 +3,8 @@ import type { Context } from "../../context";
 import { invalidParams, missingCapability, quote } from "../../errors";
 import type { Extension } from "../../extension";
 import { deepFreeze } from "../../freeze";
-import { JsonCursor, OPEN_OBJECT } from "../../json/cursor";
-import { locate } from "../../json/locate";
 import { CALL_BYTES } from "../../limits";
-import { fieldNames, type Fields } from "../../message";
+import { fieldNames, isFields, type Fields } from "../../message";
 import { targetName } from "../../negotiation";
 import { handled, Request } from "../../request";
 import { requireRoomToWait, Streams } from "../streams";
@@ -25,7 +23,7 @@ export interface TaskOptions {
 }
 
 const ID = "io.modelcontextprotocol/tasks";
-const NAMES = fieldNames("taskId");
+const NAMES = fieldNames("taskId", "inputResponses", "extensions", ID);
 const HOUR_MS = 3_600_000;
 const KEEP_MS = 600_000;
 /** Two of these must fit into a difference of tick counts. */
@@ -147,9 +145,8 @@ function getTask(request: Request): Fields {
 
 function updateTask(request: Request): Fields {
   const task = taskOf(request);
-  const responses = locate(request, ["params", "inputResponses"]);
-  if (!responses || new JsonCursor(responses).next() !== OPEN_OBJECT)
-    throw invalidParams('"inputResponses" must be an object');
+  if (!isFields(request.params!.inputResponses)) throw invalidParams('"inputResponses" must be an object');
+  const responses = request.find(["params", "inputResponses"]);
   request.forgetFields();
   task.answer(responses, request);
   return {};

@@ -19,9 +19,9 @@ export function fieldsOf(graph: SchemaGraph, nodes: Schema["nodes"], object: Ver
     const name = names[at];
     const member = edgesOf(object, "properties")[at];
     const rules = nodes[member.index];
-    const inner = fieldsOf(graph, nodes, member, depth + 1);
     const item = member.place.keywords.type === "array" && member.edges.size === 1 && edgesOf(member, "items")[0];
-    const itemRules = item && isPlainScalar(item) ? nodes[item.index] : undefined;
+    const inner = fieldsOf(graph, nodes, item || member, depth + 1);
+    const itemRules = item && (inner || isPlainScalar(item)) ? nodes[item.index] : undefined;
     const fallback = defaultOf(graph, graph.document.child(object.place, "properties", name)!);
     if (isContainer(fallback) || !(inner || itemRules || isPlainScalar(member))) return undefined;
     const sureType = ["string", "boolean"].find((sure) => rules.length === 1 && member.place.keywords.type === sure);
