@@ -80,15 +80,6 @@ export class Calls implements Service, Gate {
     this.server.hold(request.heldBytes);
   }
 
-  /** Counts more memory against a call that is kept, if there is room for it. */
-  charge(request: Request, bytes: number): boolean {
-    const total = this.list.reduce((sum, call) => sum + call.heldBytes, bytes);
-    if (total > this.server.limits.maxCallBytes || !this.list.includes(request)) return false;
-    request.heldBytes += bytes;
-    this.server.hold(bytes);
-    return true;
-  }
-
   remove(request: Request): void {
     const at = this.list.indexOf(request);
     if (at < 0) return;
@@ -108,11 +99,6 @@ export class Calls implements Service, Gate {
       }
     }
     return next;
-  }
-
-  /** The calls for whose results a client on this channel still waits. A stream of notifications is none. */
-  owedTo(channel: Channel): Request[] {
-    return this.list.filter((call) => call.channel.root === channel && !call.ended && call.allowedMs !== undefined);
   }
 
   hangUp(channel: Channel): void {

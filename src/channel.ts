@@ -98,7 +98,7 @@ export abstract class Channel {
 
   /** Sends a message, with `rest` if `text` is only its start. It replaces a waiting one of the same `topic`. */
   post(text: string, status: number, rest?: JsonWriter, topic?: unknown): void {
-    if (this.blocked || this.outbox !== undefined || rest !== undefined) {
+    if (this.blocked || this.outbox || rest) {
       return this.enqueue({ text, rest, status, topic, heldBytes: 0 });
     }
     if (!this.transport.send(this, text, false, status)) this.blocked = true;
@@ -138,7 +138,7 @@ export abstract class Channel {
   resume(): void {
     if (this.gone) return;
     this.blocked = false;
-    if (this.outbox !== undefined) this.flush(this.outbox);
+    if (this.outbox) this.flush(this.outbox);
   }
 
   /** The peer has gone: what was running for it is cancelled, and what waited for it is dropped. */
@@ -167,7 +167,7 @@ export abstract class Channel {
 
   private enqueue(message: Outgoing): void {
     if (this.gone) return this.drop(message);
-    const idle = this.outbox === undefined;
+    const idle = !this.outbox;
     const outbox = (this.outbox ??= []);
     if (message.topic !== undefined) {
       // The first in line may have begun, unless it is whole.

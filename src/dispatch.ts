@@ -22,7 +22,7 @@ export function receive(channel: Channel, buffer: ArrayBuffer, start: number, en
     refuse(request, thrown);
   }
   // A tail call, so that the handlers of a batch have nearly as much stack as any other.
-  if (batch !== undefined) return batch.run(receive);
+  if (batch) return batch.run(receive);
 }
 
 /** Ends an exchange with an error, also when the message could not be parsed. */
@@ -82,9 +82,9 @@ function run(request: Request): void {
   const app = request.server.app;
   const modern = (request.protocolVersion = negotiate(request.channel, method, request.params)) === MODERN;
   const handle = (modern ? app.modern : app.legacy).get(method);
-  if (handle === undefined) throw methodNotFound(method, modern);
+  if (!handle) throw methodNotFound(method, modern);
   const inspect = app.inspect;
-  if (inspect !== undefined && inspect(request) === true) return;
+  if (inspect && inspect(request) === true) return;
   const outcome = handle(request);
   if (typeof outcome === "string") return request.reply(outcome);
   if (outcome instanceof Promise) request.server.pendingCalls().track(request, outcome);
@@ -104,7 +104,7 @@ function accept(message: Request, kind: number): void {
     else {
       const { notifications, inspect } = server.app;
       const handle = notifications.get(message.method);
-      const outcome = handle === undefined || inspect?.(message) === true ? undefined : handle(message);
+      const outcome = !handle || inspect?.(message) === true ? undefined : handle(message);
       if (outcome instanceof Promise) server.pendingCalls().track(message, outcome);
     }
     server.onEnded?.(message, undefined);

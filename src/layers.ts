@@ -22,7 +22,7 @@ export interface Layer {
 
 /** Whether a request that failed was turned away before any of the app's code ran. */
 export function wasRefused(request: Request): boolean {
-  return request.target === undefined || request.rejected === true;
+  return !request.target || request.rejected === true;
 }
 
 /** Decides whether the app's own code may run. */

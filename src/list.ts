@@ -45,7 +45,7 @@ export function listResult(request: Request, list: string): Fields {
   const modern = request.protocolVersion === MODERN;
   const listingOf = (entry: Entry): string | undefined => {
     const listing = modern ? entry.listing : (entry.legacyListing ?? entry.listing);
-    return present === undefined ? listing : present(entry, listing);
+    return !present ? listing : present(entry, listing);
   };
   const pageBytes = Math.min(limits.maxPageBytes, request.channel.root.pageBytes ?? Infinity);
   const nextCursor =

@@ -70,28 +70,19 @@ export abstract class Message implements Span {
     return this.params ?? {};
   }
 
-  /** The value at a path if it is a string, number, boolean or null. An object or array may lack its contents. */
+  /** The value at a path if it is a string, number, boolean or null. An object or array comes without its contents. */
   peek(...path: string[]): unknown {
-    if (this.holds(path)) return valueAt(this.params, path, 1);
     if (this.text === undefined && !this.server.makeRoom((this.end - this.start) * 3)) return peekSlowly(this, path);
     const text = this.text ?? textOf(this);
     // One search shows that most messages lack the name. A client could have written it with escapes, though.
     const last = path[path.length - 1];
     if (!text.includes(last.slice(last.lastIndexOf("/") + 1)) && !text.includes("\\u")) return undefined;
-    return valueAt(parseNames(text, path), path, 0);
-  }
-
-  /** Whether a path leads into the params that have been parsed, through names that were kept. */
-  private holds(path: readonly string[]): boolean {
-    const names = this.names;
-    let at = this.params === undefined || path[0] !== "params" ? -1 : path.length - 1;
-    while (at > 0 && names!.includes(path[at])) at--;
-    return at === 0;
-  }
-
-  /** False if the message surely lacks a name. */
-  mayMention(name: string): boolean {
-    return this.text === undefined || this.text.includes(name) || this.text.includes("\\u");
+    let value = parseNames(text, path);
+    for (let at = 0; at < path.length; at++) {
+      if (!isFields(value) || !Object.hasOwn(value, path[at])) return undefined;
+      value = value[path[at]];
+    }
+    return value;
   }
 
   /** Whether there is a value at a path. */
@@ -101,7 +92,8 @@ export abstract class Message implements Span {
 
   /** The value at a path with every name in it, its objects as Maps. Slower than `fields`. */
   read(...path: string[]): OpenJson | undefined {
-    const value = this.peek(...path);
+    const known = path.length === 2 && path[0] === "params" && this.names?.includes(path[1]);
+    const value = known ? this.params?.[path[1]] : this.peek(...path);
     if (typeof value !== "object" || value === null) return value as OpenJson | undefined;
     const span = this.find(path);
     this.forgetFields();
@@ -132,7 +124,7 @@ export abstract class Message implements Span {
   identifier(...path: string[]): string | undefined {
     try {
       const span = locate(this, path);
-      if (span === undefined || span.end - span.start > MAX_ID_CHARS) return undefined;
+      if (!span || span.end - span.start > MAX_ID_CHARS) return undefined;
       const written = textOf(span);
       // Only a string or a number may reach the parser: this runs on messages that were refused, too.
       if (written[0] > "9") return undefined;
@@ -182,18 +174,10 @@ export abstract class Message implements Span {
   }
 }
 
-function valueAt(value: unknown, path: readonly string[], from: number): unknown {
-  for (let at = from; at < path.length; at++) {
-    if (!isFields(value) || !Object.hasOwn(value, path[at])) return undefined;
-    value = value[path[at]];
-  }
-  return value;
-}
-
 /** As `peek`, in next to no memory. */
 function peekSlowly(message: Span, path: readonly string[]): unknown {
   const span = locate(message, path);
-  if (span === undefined) return undefined;
+  if (!span) return undefined;
   const first = new JsonCursor(span).next();
   return first === OPEN_OBJECT ? {} : first === OPEN_ARRAY ? [] : JSON.parse(textOf(span));
 }

@@ -21,11 +21,11 @@ export function negotiate(channel: Channel, method: string, params: Fields | und
     return version;
   }
   if (typeof stated !== "string") throw missingMeta(VERSION_KEY, "a string");
-  if (mirror !== undefined && mirror.version !== stated) throw mismatch("MCP-Protocol-Version", mirror.version, stated);
+  if (mirror && mirror.version !== stated) throw mismatch("MCP-Protocol-Version", mirror.version, stated);
   if (stated !== MODERN) return supported(stated);
   const declared = meta!["io.modelcontextprotocol/clientCapabilities"];
   if (declared?.constructor !== Object && !isFields(declared)) throw missingMeta(CAPABILITIES_KEY, "an object");
-  if (mirror !== undefined && mirror.method !== method) throw mismatch("Mcp-Method", mirror.method, method);
+  if (mirror && mirror.method !== method) throw mismatch("Mcp-Method", mirror.method, method);
   return MODERN;
 }
 
@@ -66,7 +66,7 @@ export function mismatch(name: string, header: string | undefined, value: string
 export function targetName(request: Request, field: string, value: unknown): string {
   if (typeof value !== "string") throw invalidParams(`"${field}" must be a string`);
   const mirror = request.channel.mirror;
-  if (mirror !== undefined && mirror.name !== value && request.protocolVersion === MODERN) {
+  if (mirror && mirror.name !== value && request.protocolVersion === MODERN) {
     expectHeader("Mcp-Name", mirror.name, value);
   }
   return value;

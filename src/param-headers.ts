@@ -7,7 +7,7 @@ import { MODERN } from "./versions";
 /** Throws unless each argument marked `x-mcp-header` agrees with its Mcp-Param header. */
 export function checkParamHeaders(request: Request, headers: Schema["headers"], args: unknown): void {
   const mirror = request.channel.mirror;
-  if (mirror === undefined || request.protocolVersion !== MODERN) return;
+  if (!mirror || request.protocolVersion !== MODERN) return;
   for (const { name, path } of headers) {
     const header = mirror.params?.get(name.toLowerCase());
     let value = args;

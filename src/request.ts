@@ -13,7 +13,7 @@ import { CAPABILITIES_KEY, MODERN, SERVER_INFO_KEY } from "./versions";
 /** A result: an object, or for speed the JSON of its members (at least one) without the braces. */
 export type Result = Fields | string;
 
-const REPLY_START = '{"jsonrpc":"2.0","id":';
+export const REPLY_START = '{"jsonrpc":"2.0","id":';
 
 function ignore(): void {}
 
@@ -118,7 +118,7 @@ export class Request extends Message implements Context {
     const server = this.server;
     const modern = this.protocolVersion === MODERN;
     let end = modern ? server.resultEnd : "}}";
-    if (server.shape !== undefined) {
+    if (server.shape) {
       try {
         result = server.shape(this, result);
       } catch (thrown) {

@@ -72,7 +72,7 @@ export class Server implements RunningServer {
   /** Set when there is no token and the owner has not waived it, so that only this machine may be served. */
   declare readonly localOnly: boolean | undefined;
   declare private readonly token: string | undefined;
-  declare private services: Service[] | undefined;
+  declare services: Service[] | undefined;
   declare private timer: Timer | undefined;
   declare private due: number;
 
@@ -113,7 +113,7 @@ export class Server implements RunningServer {
   expectNames(names: readonly string[]): void {
     const { metaNames } = this.app;
     this.likelyNames = names;
-    this.parsedNames = metaNames === undefined ? names : names.concat(metaNames);
+    this.parsedNames = metaNames ? names.concat(metaNames) : names;
   }
 
   /** What writes a message that is not yet text. */
@@ -163,7 +163,7 @@ export class Server implements RunningServer {
   pollIn(ms: number): void {
     if (ms === Infinity) return;
     const now = Time.ticks;
-    if (this.timer !== undefined && elapsed(now, this.due) <= (ms < 0 ? 0 : ms)) return;
+    if (this.timer && elapsed(now, this.due) <= (ms < 0 ? 0 : ms)) return;
     // A board's timers take 32-bit intervals.
     ms = Math.min(Math.max(ms, 0), 1 << 30);
     Timer.clear(this.timer);
@@ -173,10 +173,6 @@ export class Server implements RunningServer {
 
   hangUp(channel: Channel): void {
     if (this.services) for (const service of this.services) service.hangUp?.(channel);
-  }
-
-  noteChange(): void {
-    for (let at = this.services?.length ?? 0; at-- > 0;) this.services![at].changed?.();
   }
 
   endSession(session: string): void {

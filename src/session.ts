@@ -3,6 +3,7 @@
 //
 // Its 32 hex digits: 1 for the version, 2 for the capabilities, 9 for the boot that made it, 20 random.
 import { randomBytes } from "./engine";
+import { deepFreeze } from "./freeze";
 import { LEGACY_VERSIONS } from "./versions";
 
 const SESSION_LENGTH = 32;
@@ -10,7 +11,7 @@ const BOOT_LENGTH = 9;
 const REMEMBERED_ENDINGS = 8;
 
 /** The client capabilities that a session records, as paths, one bit each. */
-const RECORDED: readonly string[] = Object.freeze([
+const RECORDED: readonly string[] = deepFreeze([
   "roots",
   "sampling",
   "sampling.tools",
@@ -20,9 +21,9 @@ const RECORDED: readonly string[] = Object.freeze([
   "elicitation.url",
 ]);
 
-const RECORDED_STEPS = Object.freeze(RECORDED.map((path) => Object.freeze(path.split("."))));
+const RECORDED_STEPS = deepFreeze(RECORDED.map((path) => path.split(".")));
 
-export const CAPABILITY_NAMES: readonly string[] = Object.freeze(RECORDED_STEPS.map((steps) => steps[steps.length - 1]));
+export const CAPABILITY_NAMES: readonly string[] = deepFreeze(RECORDED_STEPS.map((steps) => steps[steps.length - 1]));
 
 export function randomHex(digits: number): string {
   let hex = "";
@@ -33,7 +34,7 @@ export function randomHex(digits: number): string {
 
 /** The little that a server knows of all its sessions. */
 export class Sessions {
-  declare private readonly boot: string;
+  declare readonly boot: string;
   /** The ids that ended last, run together. */
   declare private ended: string;
 
@@ -59,10 +60,6 @@ export class Sessions {
   hasEnded(session: string): boolean {
     return this.ended.includes(`${session}\n`);
   }
-
-  isOfThisBoot(session: string): boolean {
-    return session.startsWith(this.boot, 3);
-  }
 }
 
 /**
@@ -76,6 +73,10 @@ export function asSession(id: string, caller: string): string | undefined {
 /** What an older client's settings are kept under: its session, or without one its caller. */
 export function clientOf({ session, caller }: { session: string | undefined; caller: string | undefined }): string {
   return session ?? caller!;
+}
+
+export function isOfThisBoot(session: string, sessions: Sessions | undefined): boolean {
+  return sessions !== undefined && session.startsWith(sessions.boot, 3);
 }
 
 export function isSession(client: string): boolean {

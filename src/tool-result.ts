@@ -24,7 +24,7 @@ export type ToolOutput<Output> = Output extends JsonSchema
 export function toolResult(request: Request, value: unknown): Result {
   const tool = request.target as Tool;
   const pieceChars = request.server.limits.pieceChars;
-  if (typeof value === "string" && tool.output === undefined && value.length <= pieceChars) {
+  if (typeof value === "string" && !tool.output && value.length <= pieceChars) {
     return '"content":[{"type":"text","text":' + JSON.stringify(value) + "}]";
   }
   try {
@@ -44,12 +44,12 @@ function isFullResult(value: unknown, tool: Tool): value is ToolResult {
   const { content, structuredContent, isError } = value;
   if (content !== undefined && !(Array.isArray(content) && content.every(isContent))) return false;
   // A structured value may itself have a member named "content".
-  return structuredContent !== undefined || (content !== undefined && (tool.output === undefined || isError === true));
+  return structuredContent !== undefined || (content !== undefined && (!tool.output || isError === true));
 }
 
 function plainResult(request: Request, tool: Tool, value: unknown): Result {
   const { protocolVersion, server } = request;
-  if (tool.output !== undefined) checkOutput(tool, value);
+  if (tool.output) checkOutput(tool, value);
   else if (value === undefined) return { content: [] };
   else if (typeof value === "string" || isStream(value)) return { content: [{ type: "text", text: value }] };
   else if (isBytes(value))
@@ -63,7 +63,7 @@ function plainResult(request: Request, tool: Tool, value: unknown): Result {
 function fullResult(request: Request, tool: Tool | undefined, result: ToolResult): Fields {
   const { protocolVersion, server } = request;
   const { structuredContent, isError, _meta } = result;
-  if (tool?.output !== undefined && !isError) checkOutput(tool, structuredContent);
+  if (tool?.output && !isError) checkOutput(tool, structuredContent);
   // Clients that know no structured content read it as text.
   const content = result.content?.map((block) => contentFor(protocolVersion, block)) ?? [
     { type: "text", text: new JsonText(structuredContent, server.limits.pieceChars) },

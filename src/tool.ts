@@ -130,7 +130,7 @@ function callTool(request: Request): Result | undefined {
   const name = request.params?.name as string;
   if (name === undefined || name !== request.channel.mirror?.name) targetName(request, "name", name);
   const tool = request.server.catalog.find("tools", name, request) as Tool | undefined;
-  if (tool === undefined) throw invalidParams(`unknown tool ${quote((request.named = name))}`);
+  if (!tool) throw invalidParams(`unknown tool ${quote((request.named = name))}`);
   const input = tool.input;
   let args: unknown = input.exact
     ? (request.read("params", "arguments") ?? new Map())

@@ -76,10 +76,32 @@ describe("JSON", () => {
     }
   });
 
+  it("is written in bounded pieces, whatever a plain value holds", () => {
+    const list = { [Symbol.iterator]: () => [1, 2].values() };
+    for (const [value, json] of [
+      [{ a: [new Map([["b", 1]])] }, '{"a":[{"b":1}]}'],
+      [{ a: { b: Uint8Array.of(1) } }, '{"a":{"b":"AQ=="}}'],
+      [{ a: [["x", "y"].values()] }, '{"a":["xy"]}'],
+      [{ a: { list } }, '{"a":{"list":[1,2]}}'],
+      [[[new code.RawJson("1.0")]], "[[1.0]]"],
+    ]) {
+      assert.equal(code.toJson(value), json);
+    }
+    for (const large of [
+      { a: ["x".repeat(5000)] },
+      { a: Array(5000).fill(1) },
+      { a: { toJSON: () => "x".repeat(5000) } },
+    ])
+      assert.ok(new code.JsonWriter(large, 512).next().length < 1100);
+  });
+
   it("is written as JSON.stringify writes it, in pieces of any size", () => {
     const odd = [{ a: undefined, b: [undefined, () => 1, NaN], c: new Date(0), d: "\ud800x😀".repeat(20) }];
     for (const [at, value] of [...odd, ...texts.map((text) => JSON.parse(text))].entries()) {
-      const pieces = [...code.jsonPieces(value, 4 + (at % 40))];
+      // Pieces of some hundred characters let parts of a value take the short way.
+      const writer = new code.JsonWriter(value, (4 + (at % 40)) * (at % 3 ? 1 : 12));
+      const pieces = [];
+      while (!writer.done) pieces.push(writer.next());
       // Each piece becomes bytes on its own, which would spoil half a surrogate pair.
       assert.equal(`${bytes(...pieces)}`, JSON.stringify(value));
     }

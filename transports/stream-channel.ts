@@ -52,7 +52,7 @@ export abstract class StreamChannel extends Channel {
   }
 
   write(buffer: ArrayBuffer | Uint8Array, size = buffer.byteLength): void {
-    if (this.unsent === undefined && size <= this.writable) {
+    if (!this.unsent && size <= this.writable) {
       this.writable -= size;
       try {
         this.stream.write(buffer);
@@ -60,7 +60,7 @@ export abstract class StreamChannel extends Channel {
         return this.noteBroken();
       }
     } else if (!this.gone) {
-      if (this.unsent === undefined) this.onBlocked?.();
+      if (!this.unsent) this.onBlocked?.();
       (this.unsent ??= []).push(new Uint8Array(buffer));
       this.server.hold(UNSENT_BYTES + size);
       this.writeUnsent();
@@ -69,7 +69,7 @@ export abstract class StreamChannel extends Channel {
 
   /** Writes what fits of what waits, and says whether that was all. */
   protected writeUnsent(): boolean {
-    while (this.unsent !== undefined && this.writable > 0 && !this.broken) {
+    while (this.unsent && this.writable > 0 && !this.broken) {
       const bytes = this.unsent[0];
       const count = Math.min(bytes.length, this.writable);
       this.writable -= count;
@@ -84,7 +84,7 @@ export abstract class StreamChannel extends Channel {
         this.noteBroken();
       }
     }
-    return this.unsent === undefined;
+    return !this.unsent;
   }
 
   /** Closes the stream at once. */

@@ -75,12 +75,14 @@ const initialize = ask(
 const WITH_TASKS = { _meta: { [CAPABILITIES_KEY]: { extensions: { "io.modelcontextprotocol/tasks": {} } } } };
 const startTask = ask("tools/call", { name: "flush", ...WITH_TASKS }, "string", ({ taskId }) => typeof taskId);
 
-/** A request about a task that was started before the first of them. */
+/** By server. */
+const lastTasks = new WeakMap<object, string | undefined>();
+
+/** A request about the task that ended last. */
 function ofTask(name: string, method: string, params: object, expected: string, found: Found): Case {
-  const started = new WeakMap<object, string>();
   const step: Step = async (call, id) => {
-    if (!started.has(call)) started.set(call, (await call(startTask(-id))).taskId!);
-    await call(ask(method, { taskId: started.get(call), ...params, ...WITH_TASKS }, expected, found)(id));
+    if (!lastTasks.has(call)) await wholeTask(call, -id);
+    await call(ask(method, { taskId: lastTasks.get(call), ...params, ...WITH_TASKS }, expected, found)(id));
   };
   return { name, title: `\`${method}\``, step, direct: true };
 }
@@ -90,6 +92,7 @@ const resultType: Found = (result) => (result as { resultType?: string }).result
 
 const wholeTask: Step = async (call, id) => {
   const { taskId } = await call(startTask(-id));
+  lastTasks.set(call, taskId);
   await call(ask("tasks/get", { taskId, ...WITH_TASKS }, "flushed", taskText)(id));
 };
 

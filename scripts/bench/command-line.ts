@@ -1,16 +1,24 @@
 // How long the `mcp-xs` command keeps its user waiting, in milliseconds.
+import { execFile } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { cli, startCli } from "../../test/support/cli";
-import { startSim } from "../../test/support/sim";
+import { promisify } from "node:util";
+import { packagePath } from "../../cli/package";
+import { run, type Running, startSim } from "../../test/support/sim";
 import { Client } from "./client";
 import { appWithTools } from "./memory";
 import { median } from "./throughput";
 import { echo } from "./workload";
 
 const SERVING = /Serving MCP at http:\S+:(\d+)\/mcp/;
+const BIN = packagePath("bin", "mcp-xs.js");
 const TRIES = 3;
+
+function simulate(cwd: string, args: string[], more = {}): Running {
+  const env = { ...(process.env as Record<string, string>), ...more };
+  return run({ command: process.execPath, args: [BIN, "sim", "app.ts", "--port=0", ...args], env, cwd });
+}
 
 async function inProject<T>(work: (folder: string) => Promise<T>): Promise<T> {
   const folder = mkdtempSync(join(tmpdir(), "mcp-xs-bench-"));
@@ -35,7 +43,7 @@ async function untilServed(announced: Promise<RegExpExecArray>): Promise<number>
 }
 
 function timeStart(folder: string, engine: string, env = {}): Promise<number> {
-  const sim = startCli(folder, ["sim", "app.ts", "--port=0", "--engine", engine], env);
+  const sim = simulate(folder, ["--engine", engine], env);
   return untilServed(sim.waitFor(SERVING)).finally(sim.stop);
 }
 
@@ -48,7 +56,7 @@ export const warmStart = (engine: string): Promise<number> =>
 
 export const rebuildOnSave = (engine: string): Promise<number> =>
   inProject(async (folder) => {
-    const sim = startCli(folder, ["sim", "app.ts", "--watch", "--port=0", "--engine", engine]);
+    const sim = simulate(folder, ["--watch", "--engine", engine]);
     try {
       await untilServed(sim.waitFor(SERVING));
       return await medianOf(TRIES, (at) => {
@@ -66,8 +74,8 @@ export async function callCommand(): Promise<number> {
   const sim = await startSim({ engine: "node" });
   return medianOf(TRIES, async () => {
     const start = performance.now();
-    const { stdout, all } = await cli(tmpdir(), ["call", sim.url, "echo", "text=hello"]);
-    if (stdout !== "hello\n") throw new Error(`mcp-xs call printed ${all}`);
+    const { stdout } = await promisify(execFile)(process.execPath, [BIN, "call", sim.url, "echo", "text=hello"]);
+    if (stdout !== "hello\n") throw new Error(`mcp-xs call printed ${stdout}`);
     return performance.now() - start;
   }).finally(sim.stop);
 }

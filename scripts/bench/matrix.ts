@@ -56,22 +56,22 @@ export interface Matrix {
   columns: Column[];
   start(route: Route, options: SimOptions): Promise<Meter>;
   runs: { small: Runs; large: Runs };
-  /** What one in the table stands for. */
-  unit: number;
+  /** How often all the cases are measured. The last time counts, when a compiler has seen them all. */
+  rounds: number;
 }
 
 export const ON_XS: Matrix = {
   columns: [...TRANSPORTS, RECONNECTING, PRELOADED],
   start: (route, options) => instructionMeter(route, { ...options, env: { MCP_XS_PRELOADED: "" } }),
   runs: { small: [4, 0, 20], large: [1, 0, 2] },
-  unit: 1000,
+  rounds: 1,
 };
 
 export const ON_NODE: Matrix = {
   columns: [...TRANSPORTS, RECONNECTING, GATEWAY],
   start: (route, options) => cpuMeter(route, { ...options, engine: "node" }),
-  runs: { small: [60, 0, 100], large: [5, 0, 10] },
-  unit: 1000,
+  runs: { small: [5, 0, 50], large: [1, 0, 5] },
+  rounds: 2,
 };
 
 export const APP = packagePath("scripts", "bench", "app.ts");
@@ -83,9 +83,9 @@ function appWithManyTools(column: string): string {
   return file;
 }
 
-/** The figure of each case that applies to a column. */
+/** The figure of each case that applies to a column, in thousands of instructions or of nanoseconds. */
 export async function measureColumn(
-  { start, runs, unit }: Matrix,
+  { start, runs, rounds }: Matrix,
   { name, route, applies = () => true }: Column,
   cases: Case[],
   profile?: boolean,
@@ -96,9 +96,9 @@ export async function measureColumn(
     if (own.length === 0) continue;
     const meter = await start(route, { app: many ? appWithManyTools(name) : APP });
     try {
-      for (const one of own) {
+      for (const one of Array<Case[]>(rounds).fill(own).flat()) {
         const kept = profile ? `${one.name}-${name}` : undefined;
-        figures.set(one, (await meter.measure(one.step, one.large ? runs.large : runs.small, kept)) / unit);
+        figures.set(one, (await meter.measure(one.step, one.large ? runs.large : runs.small, kept)) / 1000);
       }
     } finally {
       await meter.stop();

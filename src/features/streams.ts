@@ -24,6 +24,17 @@ export function requireRoomToWait(server: Server, bytes: number): void {
   throw outOfRoom();
 }
 
+/** Counts more memory against a call that is kept, if there is room for it. */
+export function chargeCall(request: Request, bytes: number): boolean {
+  const { server } = request;
+  const { list } = server.pendingCalls();
+  const total = list.reduce((sum, call) => sum + call.heldBytes, bytes);
+  if (total > server.limits.maxCallBytes || !list.includes(request)) return false;
+  request.heldBytes += bytes;
+  server.hold(bytes);
+  return true;
+}
+
 /** The channels that are held open for long. It keeps them alive, and few enough that calls still find a socket. */
 export class Streams implements Service {
   declare private readonly server: Server;

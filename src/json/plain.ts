@@ -26,7 +26,8 @@ export function plainJson(value: object, room: number): string | undefined {
       members = values(members);
     }
     let left = members.length;
-    for (room -= left * MEMBER_CHARS; left > 0 && room >= 0;) {
+    room -= left * MEMBER_CHARS;
+    while (left > 0 && room >= 0) {
       const member = members[--left];
       const type = typeof member;
       if (type === "string") room -= (member as string).length;

@@ -66,7 +66,7 @@ export class JsonWriter {
   }
 
   get done(): boolean {
-    return this.started && this.frame === undefined;
+    return this.started && !this.frame;
   }
 
   /**
@@ -76,7 +76,7 @@ export class JsonWriter {
   next(shallow = false): string {
     let piece = this.started ? "" : (this.begin(this.value) ?? "null");
     this.started = true;
-    for (let room = this.size; room > 0 && this.frame !== undefined;) {
+    for (let room = this.size; room > 0 && this.frame;) {
       if (shallow && this.frame.closer !== "}" && this.frame.closer !== "]") break;
       const text = this.step(this.frame);
       piece += text;
@@ -88,13 +88,13 @@ export class JsonWriter {
   /** Ends the value with this text in place of its last brace. The value must have begun, and not be done. */
   closeWith(text: string): void {
     let frame = this.frame!;
-    while (frame.outer !== undefined) frame = frame.outer;
+    while (frame.outer) frame = frame.outer;
     frame.closer = text;
   }
 
   /** Ends the streams that are open, so that their `finally` blocks run. */
   abandon(): void {
-    for (; this.frame !== undefined; this.frame = this.frame.outer) {
+    for (; this.frame; this.frame = this.frame.outer) {
       try {
         this.frame.items.return?.();
       } catch {
@@ -163,18 +163,17 @@ export class JsonWriter {
 
   private open(opener: string, items: Iterator<unknown>, closer: string, owner?: object): string {
     const outer = this.frame;
-    const depth = outer === undefined ? 1 : outer.depth + 1;
+    const depth = !outer ? 1 : outer.depth + 1;
     if (depth > MAX_DEPTH) throw new TypeError(`the value contains itself or is nested over ${MAX_DEPTH} deep`);
     this.frame = { outer, depth, items, closer, owner, separator: "" };
     return opener;
   }
 }
 
-/** A Map of arguments may hide its own methods behind declared names, such as "get". */
+/** The own member of an object, array or Map. A Map of arguments may hide its methods behind names such as "get". */
 export function memberOf(owner: object, name: unknown): unknown {
-  return owner.constructor !== Object && owner instanceof Map
-    ? Map.prototype.get.call(owner, name)
-    : (owner as Record<string, unknown>)[name as string];
+  if (owner.constructor !== Object && owner instanceof Map) return Map.prototype.get.call(owner, name);
+  return Object.hasOwn(owner, name as string) ? (owner as Record<string, unknown>)[name as string] : undefined;
 }
 
 /** The JSON of a value, in pieces. As a stream within a result, it is that JSON as a string, and can be read again. */
@@ -200,8 +199,6 @@ export class JsonText implements IterableIterator<string> {
 
 /** The JSON of a value that holds no stream, if it is one piece. */
 export function shortJson(value: unknown, pieceChars: number): string | undefined {
-  const plain = typeof value === "object" && value !== null ? plainJson(value, pieceChars) : undefined;
-  if (plain !== undefined) return plain;
   const writer = new JsonWriter(value, pieceChars, true);
   const json = writer.next();
   return writer.done ? json : undefined;

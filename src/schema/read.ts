@@ -43,7 +43,9 @@ function readFields(field: Field | undefined, value: unknown): object | undefine
         // Objects are replaced by their declared members, in a copy, since the long way may yet need the original.
         const items = (field.inner ? (member = (member as unknown[]).slice()) : member) as unknown[];
         for (let at = items.length; at--;) {
-          const valid = field.inner ? (items[at] = readFields(field.inner, items[at])) : passes(field.itemRules, items[at]);
+          const valid = field.inner
+            ? (items[at] = readFields(field.inner, items[at]))
+            : passes(field.itemRules, items[at]);
           if (!valid) return undefined;
         }
       }

@@ -35,29 +35,29 @@ export class Connection extends RequestReader {
 
   onWritable(count: number): void {
     this.writable = count;
-    if (this.unsent === undefined && this.phase === READING) return;
+    if (!this.unsent && this.phase === READING) return;
     if (this.phase !== OPENING) this.since = Time.ticks;
     if (this.phase === OPENING) {
       this.capacity = count;
       this.phase = READING;
       if (this.readable === 0) return;
-    } else if (this.unsent !== undefined && this.writeUnsent()) this.resume();
+    } else if (this.unsent && this.writeUnsent()) this.resume();
     this.advance();
   }
 
   /** Serves what has arrived, as far as it can go without waiting. */
   advance(): void {
     try {
-      while (this.phase === READING && this.unsent === undefined) {
+      while (this.phase === READING && !this.unsent) {
         let input = this.input;
-        if (input === undefined) {
+        if (!input) {
           if (this.readable === 0) break;
           // With nothing held for any peer there is no part of a request here, and no lack of room.
           input = this.server.heldBytes === 0 && !this.waiting && !this.reader ? this.fill() : this.readMore();
-          if (input === undefined) break;
+          if (!input) break;
         }
         this.consume(input);
-        if (this.input === undefined ? this.readable === 0 : this.waiting) break;
+        if (!this.input ? this.readable === 0 : this.waiting) break;
       }
     } catch (thrown) {
       this.turnAway(thrown, true);
@@ -65,7 +65,7 @@ export class Connection extends RequestReader {
     const phase = this.phase;
     if (phase === LINGERING) this.drain();
     else if (phase === OPENING) this.server.pollIn(this.server.limits.stallMs >> 4);
-    if (this.reader !== undefined || this.input !== undefined || this.unsent !== undefined || this.heldBytes) {
+    if (this.reader || this.input || this.unsent || this.heldBytes) {
       this.account();
       this.server.pollIn(this.server.limits.stallMs);
     }
@@ -93,11 +93,11 @@ export class Connection extends RequestReader {
     const { stallMs, requestMs } = limits;
     const quiet = elapsed(this.since, now);
     const pressed = crowded || starved;
-    if (this.unsent !== undefined) return (pressed ? stallMs * 2 : limits.unreadMs) - quiet;
+    if (this.unsent) return (pressed ? stallMs * 2 : limits.unreadMs) - quiet;
     if (this.phase === ANSWERING) return limits.idleMs;
     // Memory that another upload or reply holds will soon come free. What calls hold may not.
     if (this.waiting) return (moving ? requestMs : stallMs * 3) - elapsed(this.began, now);
-    if (this.phase === LINGERING || this.reader !== undefined) {
+    if (this.phase === LINGERING || this.reader) {
       const taken = elapsed(this.began, now);
       if (this.phase === LINGERING) return Math.min(stallMs / 2 - quiet, (crowded ? stallMs : requestMs) - taken);
       return pressed ? Math.min(stallMs - quiet, stallMs * 3 - taken) : requestMs - taken;
@@ -108,9 +108,9 @@ export class Connection extends RequestReader {
   }
 
   expire(): void {
-    if (this.unsent !== undefined || this.phase !== READING) this.abort();
+    if (this.unsent || this.phase !== READING) this.abort();
     else if (this.waiting) this.turnAway(outOfRoom(), true);
-    else if (this.reader === undefined) this.abort();
+    else if (!this.reader) this.abort();
     else {
       this.turnAway(refusal(408, "The request took too long to arrive (requestMs, stallMs)"), true);
       // A client that has stalled is not sending, so the socket can go as soon as it has the answer.
@@ -144,8 +144,7 @@ export class Connection extends RequestReader {
       this.account();
     }
     // A reply that came later than its request has no socket event to carry on from.
-    if (closing || held || this.input !== undefined || this.readable > 0 || this.unsent !== undefined)
-      this.server.pollIn(0);
+    if (closing || held || this.input || this.readable > 0 || this.unsent) this.server.pollIn(0);
   }
 
   protected admit(head: Head, length: number): void {
@@ -163,7 +162,7 @@ export class Connection extends RequestReader {
   protected answer(buffer: ArrayBuffer, start: number, end: number): void {
     this.phase = ANSWERING;
     if (this.heldBytes) this.account();
-    if (this.action === undefined) return receive(this, buffer, start, end);
+    if (!this.action) return receive(this, buffer, start, end);
     try {
       this.action(this, buffer, start, end);
     } catch (thrown) {
@@ -193,13 +192,13 @@ export class Connection extends RequestReader {
   }
 
   private drain(): void {
-    if (this.readable > 0 || this.input !== undefined) {
+    if (this.readable > 0 || this.input) {
       this.linger = true;
       this.since = Time.ticks;
     }
     while (this.readable > 0) this.fill();
     this.input = undefined;
     // Closing with data in flight can bring a board down, so wait until the client has it all.
-    if (!this.linger && this.unsent === undefined && this.writable >= this.capacity) this.abort();
+    if (!this.linger && !this.unsent && this.writable >= this.capacity) this.abort();
   }
 }

@@ -49,18 +49,18 @@ export abstract class RequestReader extends Responder {
   protected readMore(): ArrayBuffer | undefined {
     const reader = this.reader;
     if (!this.proceedIf(reader instanceof BodyReader || this.hasRoomForHead(reader))) return undefined;
-    if (reader !== undefined) this.since = Time.ticks;
+    if (reader) this.since = Time.ticks;
     return this.fill();
   }
 
   /** Uses some of the input. If it has to wait for memory first, it sets `waiting`. */
   protected consume(input: ArrayBuffer): void {
     const reader = this.reader;
-    if (reader !== undefined && reader instanceof BodyReader) return this.readBody(reader, input);
+    if (reader && reader instanceof BodyReader) return this.readBody(reader, input);
     let start = this.at;
     let length = -1;
-    if (reader === undefined) {
-      if (this.repeated !== undefined) length = this.repeated.match(input, start);
+    if (!reader) {
+      if (this.repeated) length = this.repeated.match(input, start);
       if (length < 0) length = this.recognise(input, start);
     }
     if (length >= 0 && length <= this.server.limits.maxBodyBytes) start += this.repeated!.length;
@@ -108,7 +108,7 @@ export abstract class RequestReader extends Responder {
    */
   private recognise(input: ArrayBuffer, start: number): number {
     const known = this.repeated ?? this.transport.lastHead;
-    if (known === undefined) return -1;
+    if (!known) return -1;
     const own = known === this.repeated;
     let head: RepeatedHead | undefined = known;
     let length = own || !known.hasCredential(input, start) ? -1 : known.match(input, start);
@@ -130,8 +130,8 @@ export abstract class RequestReader extends Responder {
   /** Returns the length of the body once there is a head that is to be served. */
   private readHead(reader: HeadReader, input: ArrayBuffer): number | undefined {
     const { limits } = this.server;
-    const fresh = this.reader === undefined;
-    if (fresh && (this.caller !== undefined || this.action !== undefined)) this.forgetHead();
+    const fresh = !this.reader;
+    if (fresh && (this.caller !== undefined || this.action)) this.forgetHead();
     this.at = reader.read(input, this.at, limits.maxHeaderBytes);
     if (!reader.done) {
       this.input = undefined;
@@ -161,8 +161,7 @@ export abstract class RequestReader extends Responder {
   /** Remembers a head that is likely to come again, or else counts what stays of it until its response. */
   private keep(head: Head, { text, length }: HeadReader): void {
     const { transport, caller, session, mirror, replyOnly, headers, closing } = this;
-    const likely =
-      head.plain && head.lengthAt && !head.expect && !head.params && !head.old && this.action === undefined;
+    const likely = head.plain && head.lengthAt && !head.expect && !head.params && !head.old && !this.action;
     if (likely && length <= this.server.limits.readBytes && transport.mayRemember(length)) {
       const facts = { caller, session, mirror: mirror!, replyOnly, headers, closing };
       this.repeated = transport.lastHead = RepeatedHead.of(text, head, facts);
@@ -198,7 +197,7 @@ export abstract class RequestReader extends Responder {
     // When only long waits hold memory, it makes do with what they leave free, since this request may end one.
     const tight = !this.hasRoom(readBytes * 7) && !this.transport.moving;
     const small = tight ? maxHeldBytes >> 2 : readBytes * 7;
-    if (reader !== undefined) return this.hasRoom(reader.length >= readBytes ? maxHeldBytes >> 1 : small);
+    if (reader) return this.hasRoom(reader.length >= readBytes ? maxHeldBytes >> 1 : small);
     // Uploads that wait each hold the piece that came with their head. Together they must leave room for one to go on.
     const parked = starved || this.waiting ? this.transport.parkedBytes() : 0;
     if (parked !== 0 && parked + roomForBody(maxBodyBytes, limits) > maxHeldBytes) return false;
@@ -230,6 +229,6 @@ function roomForBody(bytes: number, limits: Limits): number {
 /** The size of the fields that outlast parsing. */
 function keptBytes({ version = "", method = "", name = "", origin = "", requestedHeaders = "", params }: Head): number {
   let bytes = version.length + method.length + name.length + origin.length + requestedHeaders.length;
-  if (params !== undefined) for (const [key, value] of params) bytes += PARAM_BYTES + key.length + value.length;
+  if (params) for (const [key, value] of params) bytes += PARAM_BYTES + key.length + value.length;
   return bytes;
 }

@@ -49,7 +49,7 @@ export abstract class Responder extends StreamChannel {
       else this.writeText(start + bodyBytes + "\r\n\r\n" + text);
       this.onResponded();
     }
-    return this.unsent === undefined;
+    return !this.unsent;
   }
 
   respondEmpty(status: number, headers = ""): void {
@@ -65,7 +65,7 @@ export abstract class Responder extends StreamChannel {
   }
 
   override keepAlive(): void {
-    if (this.body === BETWEEN_EVENTS && this.unsent === undefined) this.sendEvent(":\n\n");
+    if (this.body === BETWEEN_EVENTS && !this.unsent) this.sendEvent(":\n\n");
   }
 
   private respondInParts(text: string, more: boolean, status: number): void {
@@ -111,7 +111,7 @@ export abstract class Responder extends StreamChannel {
       this.session = this.sentSession;
     }
     // The socket is given up for the sake of other clients, unless this one has sent more.
-    const yields = this.transport.crowded && this.readable === 0 && this.input === undefined;
+    const yields = this.transport.crowded && this.readable === 0 && !this.input;
     if (!this.closing && !yields) return headers;
     this.closing = true;
     return `${headers}Connection: close\r\n`;

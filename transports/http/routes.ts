@@ -29,7 +29,7 @@ export function route(connection: Connection, head: Head): Action {
   if (checkOrigin(head, server)) connection.headers = corsHeaders(head.origin!);
   const path = head.target === "/mcp" ? head.target : pathOf(head.target);
   const other = routes?.paths.includes(path) ? routes : undefined;
-  if (path !== "/mcp" && path !== "/" && other === undefined) {
+  if (path !== "/mcp" && path !== "/" && !other) {
     throw refusal(404, `Not found: ${quote(path)}. The MCP endpoint is /mcp.`);
   }
   // A browser sends no token with a preflight.
@@ -38,7 +38,7 @@ export function route(connection: Connection, head: Head): Action {
   if (head.contentEncoding !== undefined && head.contentEncoding.toLowerCase() !== "identity") {
     throw refusal(415, "Send the body without a Content-Encoding");
   }
-  return other === undefined ? routeEndpoint(connection, head) : other.route(connection, head, path);
+  return other ? other.route(connection, head, path) : routeEndpoint(connection, head);
 }
 
 function routeEndpoint(connection: Connection, head: Head): Action {

@@ -75,7 +75,7 @@ export class RepeatableExchange extends Exchange {
     // Only a caller with the token can read a reply that was kept, or push one out.
     super.identify(message, text);
     const replays = this.server.service(Replays);
-    const key = keyOf(this.carrier.field, this.properties, message);
+    const key = keyOf(this.carrier, this.properties, message);
     const known = replays.recall(key);
     if (known === undefined) return replays.begin((this.key = key));
     this.firstReply = known ?? undefined;

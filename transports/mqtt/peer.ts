@@ -22,6 +22,8 @@ export class Peer extends Channel {
   declare readonly topic: string;
   /** The topic as it is written in a packet. */
   declare readonly field: Uint8Array;
+  /** A digest of that, once a request at QoS 1 has needed it. */
+  declare tag: string | undefined;
   /** How many of its exchanges have not ended. */
   declare open: number;
   /** Set while it is among the transport's peers. */
@@ -50,7 +52,7 @@ export class Peer extends Channel {
     this.session = session;
     this.caller = caller;
     if (before !== undefined) server.endSession(before);
-    server.started(Replays)?.forgetClient(this.field);
+    server.started(Replays)?.forgetClient(this);
     transport.peers.review(this);
     if (before === undefined) transport.onSessionBegun?.(this);
   }

@@ -7,6 +7,7 @@ import { shortened } from "../../src/features/digests";
 import type { Span } from "../../src/json/cursor";
 import type { Server, Service } from "../../src/server";
 import { elapsed } from "../../src/transport";
+import type { Peer } from "./peer";
 
 /** Long enough for a sender to notice a dead connection, reconnect and send again. */
 const REMEMBERED_MS = 120_000;
@@ -16,15 +17,22 @@ const RECORD_CHARS = KEY_CHARS + 8;
 /** What an entry of the map takes beyond its reply. */
 const ENTRY_BYTES = 96;
 
-function digestOf(size: number, ...parts: (Uint8Array | null)[]): string {
+function digestOf(size: number, topic: Uint8Array, correlation?: Uint8Array | null, request?: Uint8Array): string {
   const digest = new Digest("SHA256");
-  for (const part of parts) if (part) digest.write(part);
+  digest.write(topic);
+  if (correlation) digest.write(correlation);
+  if (request) digest.write(request);
   return shortened(digest.close(), size);
 }
 
-/** A short digest of the reply topic, and then one of the whole request. */
-export function keyOf(topic: Uint8Array, correlation: Uint8Array | null, { buffer, start, end }: Span): string {
-  return digestOf(3, topic) + digestOf(9, topic, correlation, new Uint8Array(buffer, start, end - start));
+/** A short digest of the reply topic, with which the keys of its requests begin. */
+function tagOf(peer: Peer): string {
+  return (peer.tag ??= digestOf(3, peer.field));
+}
+
+/** The client's tag, and then a digest of the whole request. */
+export function keyOf(peer: Peer, correlation: Uint8Array | null, { buffer, start, end }: Span): string {
+  return tagOf(peer) + digestOf(9, peer.field, correlation, new Uint8Array(buffer, start, end - start));
 }
 
 /** The last requests that came at QoS 1. They outlive a connection, as a sender's retries do. */
@@ -75,8 +83,8 @@ export class Replays implements Service {
   }
 
   /** For a client that has started afresh, and will use its ids again. */
-  forgetClient(topic: Uint8Array): void {
-    const start = digestOf(3, topic);
+  forgetClient(peer: Peer): void {
+    const start = tagOf(peer);
     for (const key of this.replies.keys()) if (key.startsWith(start)) this.forget(key);
     for (let at = 0; (at = this.ended.indexOf(start, at)) >= 0;) {
       if (at % RECORD_CHARS !== 0) at++;
@@ -106,9 +114,9 @@ export class Replays implements Service {
 
   /** Keeps the newest replies that fit into `room`, and counts what is held. */
   private trim(room: number): void {
-    for (const [key, reply] of this.replies) {
+    for (const key of this.replies.keys()) {
       if (this.replyBytes <= room) break;
-      if (reply !== "") this.forget(key);
+      if (this.replies.get(key) !== "") this.forget(key);
     }
     const bytes = this.replyBytes + this.ended.length;
     if (bytes !== this.heldBytes) this.server.hold(bytes - this.heldBytes);

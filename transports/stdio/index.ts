@@ -38,7 +38,7 @@ class StdioTransport implements Transport {
     const wait = channel.advance();
     if (!channel.inputEnded || !channel.drained) return wait;
     // The end of a call frees memory, which brings the next poll.
-    if (server.calls?.owedTo(channel).length) server.starved = true;
+    if (channel.owed.length) server.starved = true;
     else if (server.transports.length === 1) server.close();
     else this.close();
     return Infinity;

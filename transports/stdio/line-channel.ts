@@ -3,6 +3,7 @@ import { receive, refuse } from "../../src/dispatch";
 import { tooLarge } from "../../src/errors";
 import { locate } from "../../src/json/locate";
 import { CALL_BYTES } from "../../src/limits";
+import type { Request } from "../../src/request";
 import type { Server } from "../../src/server";
 import { elapsed, type Transport } from "../../src/transport";
 import { StreamChannel } from "../stream-channel";
@@ -26,6 +27,12 @@ export class LineChannel extends StreamChannel {
   /** Whether all input has been handled and all output taken. */
   override get drained(): boolean {
     return this.readable === 0 && !this.input && !this.reader.line && this.heldBytes === 0 && this.flushed;
+  }
+
+  /** The calls for whose results the client still waits. A stream of notifications is none. */
+  get owed(): Request[] {
+    const calls = this.server.calls?.list ?? [];
+    return calls.filter((call) => call.channel.root === this && !call.ended && call.allowedMs !== undefined);
   }
 
   get flushed(): boolean {
@@ -83,7 +90,7 @@ export class LineChannel extends StreamChannel {
     if (
       calls === undefined ||
       calls.hasRoom(CALL_BYTES * 2 + limits.readBytes + (line.end - line.start) * 2) ||
-      calls.owedTo(this).every((call) => call.longWaits)
+      this.owed.every((call) => call.longWaits)
     ) {
       this.waitingSince = undefined;
       return 0;

@@ -7,7 +7,7 @@ import { JsonCursor, OPEN_OBJECT, textOf, type Span } from "../../json/cursor";
 import { locate } from "../../json/locate";
 import { weigh } from "../../json/weigh";
 import type { Request } from "../../request";
-import { QUESTION_BYTES } from "../streams";
+import { chargeCall, QUESTION_BYTES } from "../streams";
 import type { Question } from "./question";
 import { StateSigner } from "./request-state";
 
@@ -59,7 +59,7 @@ export class Round {
   }
 
   private charge(bytes: number): void {
-    if (bytes > 0 && !this.request.server.pendingCalls().charge(this.request, bytes)) throw outOfRoom();
+    if (bytes > 0 && !chargeCall(this.request, bytes)) throw outOfRoom();
   }
 
   private readSources(): Span[] {

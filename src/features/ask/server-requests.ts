@@ -6,7 +6,7 @@ import type { Request } from "../../request";
 import type { Server, Service } from "../../server";
 import { randomHex } from "../../session";
 import { EVENT } from "../../transport";
-import { QUESTION_BYTES, requireRoomToWait, Streams } from "../streams";
+import { chargeCall, QUESTION_BYTES, requireRoomToWait, Streams } from "../streams";
 import type { Question } from "./question";
 
 interface Waiting {
@@ -74,7 +74,7 @@ export class ServerRequests implements Service {
       response.forgetFields();
       const answer = read(result, response);
       const bytes = Math.max(weigh(answer, server.limits.maxCallBytes), result.end - result.start);
-      if (!server.pendingCalls().charge(call, bytes)) throw outOfRoom();
+      if (!chargeCall(call, bytes)) throw outOfRoom();
       resolve(answer);
     } catch (thrown) {
       reject(thrown);
@@ -90,7 +90,7 @@ export class ServerRequests implements Service {
     requireRoomToWait(server, QUESTION_BYTES);
     // The answer needs a socket of its own, so waiting calls must not take them all.
     server.service(Streams).holdCall(call);
-    if (!server.pendingCalls().charge(call, QUESTION_BYTES)) {
+    if (!chargeCall(call, QUESTION_BYTES)) {
       server.service(Streams).releaseCall(call);
       throw outOfRoom();
     }
@@ -106,7 +106,7 @@ export class ServerRequests implements Service {
     const waiting = questions.get(id)!;
     questions.delete(id);
     server.service(Streams).releaseCall(call);
-    server.pendingCalls().charge(call, -QUESTION_BYTES);
+    chargeCall(call, -QUESTION_BYTES);
     if (questions.size === 0) call.allow(call.workMs!);
     return waiting;
   }

@@ -60,7 +60,7 @@ export class Changes implements ChangeService {
   }
 
   resourceUpdated(uri: string): void {
-    this.server.noteChange();
+    noteChange(this.server);
     if (this.open.length === 0) return;
     const { catalog, app } = this.server;
     const reads = (asker: Asker): boolean => app.extensions.some((one) => one.findResource?.(catalog, uri, asker));
@@ -173,7 +173,7 @@ export class Changes implements ChangeService {
     const before = this.catalog.find(kind.list, key);
     const sees = (asker: Asker): boolean => [before, entry].some((one) => one && views!.shows(one, asker));
     if (!this.catalog.set(kind.list, key, entry)) return false;
-    this.server.noteChange();
+    noteChange(this.server);
     this.publish(listChanged(kind.capability), undefined, undefined, views && sees);
     return true;
   }
@@ -196,4 +196,8 @@ export class Changes implements ChangeService {
       }
     }
   }
+}
+
+function noteChange({ services }: Server): void {
+  for (let at = services?.length ?? 0; at-- > 0;) services![at].changed?.();
 }

@@ -5,7 +5,7 @@ import { RawJson } from "../../json/writer";
 import { fieldNames, isFields, type Fields } from "../../message";
 import type { Request } from "../../request";
 import { clientOf } from "../../session";
-import { requireRoomToWait } from "../streams";
+import { chargeCall, requireRoomToWait } from "../streams";
 import { Changes, LISTS } from "./changes";
 import { listChanged, Listener, RESOURCE_UPDATED, SUBSCRIPTION_KEY, topicOf } from "./listener";
 import { bytesOf } from "./session-topics";
@@ -60,7 +60,7 @@ function listen(request: Request): undefined {
   request.forgetBytes();
   calls.add(request);
   // It has no handler, with its promises and frames.
-  calls.charge(request, LISTEN_BYTES - request.heldBytes);
+  chargeCall(request, LISTEN_BYTES - request.heldBytes);
   request.onCancel(() => {
     service.drop(listener);
     calls.remove(request);

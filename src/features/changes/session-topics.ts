@@ -1,5 +1,5 @@
 import type { Server } from "../../server";
-import { isSession } from "../../session";
+import { isOfThisBoot, isSession } from "../../session";
 import { TOPIC_BYTES, topicBytes } from "./listener";
 
 export function bytesOf(topics: Iterable<string>): number {
@@ -29,7 +29,7 @@ export class SessionTopics {
   }
 
   isOlderThanBoot(session: string): boolean {
-    return isSession(session) && !this.server.sessions?.isOfThisBoot(session);
+    return isSession(session) && !isOfThisBoot(session, this.server.sessions);
   }
 
   has(session: string, topic: string): boolean {

@@ -83,8 +83,13 @@ function rank(level: unknown): number {
   return index;
 }
 
+/** False if the message surely lacks a name. */
+function mayMention({ text }: Request, name: string): boolean {
+  return text === undefined || text.includes(name) || text.includes("\\u");
+}
+
 function inspect(request: LoggingRequest): void {
-  if (request.protocolVersion !== MODERN || !request.mayMention("logLevel")) return;
+  if (request.protocolVersion !== MODERN || !mayMention(request, "logLevel")) return;
   const level = request.identifier("params", "_meta", LEVEL_KEY);
   if (level !== undefined || request.has("params", "_meta", LEVEL_KEY))
     request.leastLevel = rank(JSON.parse(level ?? "0"));

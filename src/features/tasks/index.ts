@@ -7,6 +7,7 @@ import { CALL_BYTES } from "../../limits";
 import { fieldNames, isFields, type Fields } from "../../message";
 import { targetName } from "../../negotiation";
 import { handled, Request } from "../../request";
+import { CAPABILITIES_KEY } from "../../versions";
 import { requireRoomToWait, Streams } from "../streams";
 import { TaskStore } from "./store";
 import { Task, TASK_CHANGED } from "./task";
@@ -131,9 +132,14 @@ function requireTasks(request: Request): void {
   throw missingCapability({ extensions: { [ID]: {} } });
 }
 
+/** The `_meta` of a 2026 request, which negotiation has checked. */
+type Declaration = Record<string, { extensions?: Fields }>;
+
 function taskOf(request: Request): Task {
-  const id = (request.named = targetName(request, "taskId", request.fields(NAMES).taskId));
-  requireTasks(request);
+  const { taskId, _meta } = request.fields(NAMES);
+  const id = (request.named = targetName(request, "taskId", taskId));
+  // What has been parsed already clears a client that has the extension.
+  if ((_meta as Declaration)[CAPABILITIES_KEY].extensions?.[ID] === undefined) requireTasks(request);
   const task = request.server.started(TaskStore)?.find(id, request.caller);
   if (task === undefined) throw invalidParams(`there is no task ${quote(id)}. It may have expired.`);
   return task;

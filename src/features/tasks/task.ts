@@ -7,10 +7,10 @@ import { locate } from "../../json/locate";
 import { weigh } from "../../json/weigh";
 import { RawJson, type JsonWriter } from "../../json/writer";
 import type { Fields } from "../../message";
-import type { Request } from "../../request";
+import { REPLY_START, type Request } from "../../request";
 import { randomHex } from "../../session";
 import type { Question } from "../ask/question";
-import { QUESTION_BYTES, requireRoomToWait } from "../streams";
+import { chargeCall, QUESTION_BYTES, requireRoomToWait } from "../streams";
 import { TaskStore } from "./store";
 
 export const TASK_CHANGED = "notifications/tasks";
@@ -73,15 +73,15 @@ export class Task extends Channel {
     if (ending !== undefined) this.collected = true;
     const json = outcome === undefined ? undefined : new RawJson(outcome);
     const requests = waiting?.map(({ key, request }) => [key, request] as const);
-    return {
-      ...this.seed(),
-      status: ending ?? (waiting ? "input_required" : "working"),
-      statusMessage: this.message,
-      lastUpdatedAt: new Date(this.updatedAt).toISOString(),
-      inputRequests: requests && new Map(requests),
-      result: ending === "completed" ? json : undefined,
-      error: ending === "failed" ? (json ?? { code: INTERNAL_ERROR, message: this.message }) : undefined,
-    };
+    // Only the members that it has, since each costs the writer a step.
+    const report = this.seed();
+    report.status = ending ?? (waiting ? "input_required" : "working");
+    if (this.updatedAt !== this.createdAt) report.lastUpdatedAt = new Date(this.updatedAt).toISOString();
+    if (this.message !== undefined) report.statusMessage = this.message;
+    if (requests) report.inputRequests = new Map(requests);
+    if (ending === "completed") report.result = json;
+    else if (ending === "failed") report.error = json ?? { code: INTERNAL_ERROR, message: this.message };
+    return report;
   }
 
   override onProgress(progress: number, total: number | undefined, message: string | undefined): void {
@@ -93,7 +93,7 @@ export class Task extends Channel {
     const request = new RawJson(this.gather("", this.server.writerOf({ method, params })));
     const bytes = QUESTION_BYTES + encodeText(request.json).byteLength;
     requireRoomToWait(this.server, bytes);
-    if (!this.server.pendingCalls().charge(this.call!, bytes)) throw outOfRoom();
+    if (!chargeCall(this.call!, bytes)) throw outOfRoom();
     return new Promise((resolve, reject) => {
       (this.waiting ??= []).push({ key, read, request, bytes, resolve, reject });
       this.changed();
@@ -113,7 +113,7 @@ export class Task extends Channel {
       bytes += Math.max(weigh(value, server.limits.maxCallBytes), result.end - result.start) - waiting.bytes;
     }
     if (answered.size === 0) return;
-    if (!server.pendingCalls().charge(this.call!, bytes) && bytes > 0) throw outOfRoom();
+    if (!chargeCall(this.call!, bytes) && bytes > 0) throw outOfRoom();
     const rest = this.waiting!.filter((waiting) => !answered.has(waiting));
     this.waiting = rest.length ? rest : undefined;
     for (const [waiting, value] of answered) waiting.resolve(value);
@@ -123,10 +123,11 @@ export class Task extends Channel {
   /** Takes the call's reply. */
   override post(text: string, _status: number, rest?: JsonWriter): void {
     for (const { reject } of this.waiting ?? []) reject(new Error("The task has ended"));
+    const id = this.call?.id;
     this.call = this.waiting = this.message = undefined;
     try {
       if (text === "") this.ending = "cancelled";
-      else this.keep(encodeText(this.gather(text, rest)));
+      else this.keep(this.gather(text, rest), id!);
     } catch (thrown) {
       this.ending = "failed";
       this.say(`The task ran, but its result was lost: ${describe(thrown)}`);
@@ -180,15 +181,17 @@ export class Task extends Channel {
     }
   }
 
-  private keep(buffer: ArrayBuffer): void {
-    const reply = { buffer, start: 0, end: buffer.byteLength };
-    const result = locate(reply, ["result"]);
-    const outcome = result ?? locate(reply, ["error"])!;
-    if (!this.server.service(TaskStore).keep(this, outcome.end - outcome.start)) {
+  private keep(reply: string, id: string): void {
+    // The result or the error is the member after the id, and the last.
+    const start = REPLY_START.length + id.length;
+    const completed = reply.startsWith(',"result":', start);
+    const outcome = reply.slice(reply.indexOf(":", start) + 1, -1);
+    const buffer = encodeText(outcome);
+    if (!this.server.service(TaskStore).keep(this, buffer.byteLength)) {
       throw new RangeError("uncollected results fill the store (maxTaskBytes)");
     }
-    this.outcome = textOf(outcome);
-    this.ending = result ? "completed" : "failed";
-    if (!result) this.say(JSON.parse(textOf(locate(outcome, ["message"])!)));
+    this.outcome = outcome;
+    this.ending = completed ? "completed" : "failed";
+    if (!completed) this.say(JSON.parse(textOf(locate({ buffer, start: 0, end: buffer.byteLength }, ["message"])!)));
   }
 }
