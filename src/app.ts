@@ -2,7 +2,7 @@ import { DeclaredCatalog, withCompanions, type Catalog, type Entry } from "./cat
 import { checkDefinition, type Icon } from "./definition";
 import type { Extension, Method } from "./extension";
 import { deepFreeze } from "./freeze";
-import { RawJson, toJson } from "./json/writer";
+import { prewritten, toJson, type RawJson } from "./json/writer";
 import { joinLayers, type Hooks } from "./layers";
 import { LIFECYCLE } from "./lifecycle";
 import { DEFAULT_LIMITS, type Limits } from "./limits";
@@ -95,8 +95,8 @@ export function defineServer(definition: ServerDefinition): App {
     implementation,
     instructions: definition.instructions,
     capabilities,
-    modernCapabilities: new RawJson(toJson(capabilities)),
-    legacyCapabilities: new RawJson(toJson(capabilitiesOf(extensions.filter(({ era }) => era === undefined)))),
+    modernCapabilities: prewritten(capabilities),
+    legacyCapabilities: prewritten(capabilitiesOf(extensions.filter(({ era }) => era === undefined))),
     catalog: new DeclaredCatalog(entries),
     likelyNames: (tools[0] as { names?: readonly string[] } | undefined)?.names ?? fieldNames(),
     allowedOrigins: allowedOrigins.map(toOrigin),

@@ -2,14 +2,14 @@
 import { invalidParams, invalidRequest } from "./errors";
 import type { Extension } from "./extension";
 import { deepFreeze } from "./freeze";
-import { RawJson, toJson } from "./json/writer";
+import { prewritten } from "./json/writer";
 import { withCacheHints } from "./list";
 import { fieldNames, type Fields } from "./message";
 import type { Request } from "./request";
 import { CAPABILITY_NAMES, Sessions } from "./session";
 import { LEGACY_VERSIONS, MODERN, NEWEST_LEGACY, SERVER_INFO_KEY, SUPPORTED_VERSIONS } from "./versions";
 
-const VERSIONS = Object.freeze(new RawJson(toJson(SUPPORTED_VERSIONS)));
+const VERSIONS = prewritten(SUPPORTED_VERSIONS);
 const INITIALIZE_NAMES = fieldNames("protocolVersion", "capabilities", ...CAPABILITY_NAMES);
 
 function initialize(request: Request): Fields {

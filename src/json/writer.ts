@@ -208,3 +208,8 @@ export function shortJson(value: unknown, pieceChars: number): string | undefine
 export function toJson(value: unknown): string {
   return new JsonWriter(value, 1 << 30).next();
 }
+
+/** A small value, written once while the app loads so that its text stays in flash. */
+export function prewritten(value: unknown): RawJson {
+  return Object.freeze(new RawJson(toJson(value)));
+}
