@@ -65,6 +65,17 @@ export function encodeText(text: string): ArrayBuffer {
 /** The UTF-8 of a text that is about to be written. Another engine may give a view of a buffer that it shares. */
 export const encodeOutput: (text: string) => ArrayBuffer | Uint8Array = encodeText;
 
+/** The bytes of both, as the whole of a new buffer. Some versions of XS run a typed array's `set` a byte at a time. */
+export function joinBytes(first: Uint8Array, second: Uint8Array): Uint8Array {
+  return new Uint8Array((bufferOf(first) as Joinable).concat(bufferOf(second)));
+}
+
+type Joinable = ArrayBuffer & { concat(more: ArrayBufferLike): ArrayBuffer };
+
+function bufferOf({ buffer, byteOffset, length }: Uint8Array): ArrayBufferLike {
+  return length === buffer.byteLength ? buffer : buffer.slice(byteOffset, byteOffset + length);
+}
+
 /**
  * Parses JSON without making a property of any name outside `names`, because XS keeps every property name for good.
  * Another engine may keep the other names, so callers read only those that they list.

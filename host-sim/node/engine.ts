@@ -41,6 +41,11 @@ export function encodeOutput(text: string): ArrayBuffer | Uint8Array {
   return Buffer.from(text);
 }
 
+/** The bytes of both, as the whole of a new buffer. */
+export function joinBytes(first: Uint8Array, second: Uint8Array): Uint8Array {
+  return new Uint8Array(Buffer.concat([first, second]));
+}
+
 /** Parses JSON. Node collects property names, so it needs no list of them. */
 export const parseNames: (text: string, names: readonly string[]) => unknown = (text) => JSON.parse(text);
 

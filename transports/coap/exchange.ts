@@ -1,6 +1,6 @@
 import Time from "time";
 import { Channel } from "../../src/channel";
-import { encodeOutput } from "../../src/engine";
+import { encodeOutput, joinBytes } from "../../src/engine";
 import type { Request } from "../../src/request";
 import type { Server } from "../../src/server";
 import { ACCEPTED, elapsed, EVENT } from "../../src/transport";
@@ -22,7 +22,6 @@ import {
   encode,
   ETAG,
   EXPONENT,
-  joinBytes,
   JSON_FORMAT,
   JSON_OPTIONS,
   LARGEST_EXPONENT,

@@ -217,16 +217,11 @@ export function sameBytes(one: Uint8Array, other: Uint8Array): boolean {
   return true;
 }
 
-export function joinBytes(first: Uint8Array, second: Uint8Array): Uint8Array {
-  const joined = new Uint8Array(first.length + second.length);
-  joined.set(first);
-  joined.set(second, first.length);
-  return joined;
-}
+const ROOMS = Object.freeze(Array.from({ length: 13 }, (_, headBytes) => " ".repeat(headBytes + 3)));
 
 /** Spaces for a header and token of `headBytes`, Content-Format and the payload's mark, to put before a text. */
 export function roomForHead(headBytes: number): string {
-  return "               ".slice(12 - headBytes);
+  return ROOMS[headBytes];
 }
 
 /** Fills that room, making `reply` the 2.05 in the acknowledgement of `request`. It saves XS a copy of the payload. */

@@ -3,6 +3,7 @@
 // The ledger hears of such a run of requests when it ends, which is before anything else is looked up there.
 import Time from "time";
 import { encodeOutput } from "../../src/engine";
+import type { JsonWriter } from "../../src/json/writer";
 import type { Request } from "../../src/request";
 import type { Server } from "../../src/server";
 import { callerOf } from "../meta-token";
@@ -66,33 +67,27 @@ export class Routine extends Exchange {
   }
 
   override identify(message: Request, text: string): void {
-    if (this.client === undefined) return super.identify(message, text);
+    if (!this.client) return super.identify(message, text);
     this.caller = callerOf(message, text);
     if (this.session !== undefined && this.client.caller !== this.caller) this.session = undefined;
     this.unrecorded++;
   }
 
-  override take(text: string, more: boolean, status: number): boolean {
+  override post(text: string, status: number, rest?: JsonWriter, topic?: unknown): void {
     const { at, client } = this;
     // Nothing that is refused before it is let in has this status.
-    if (
-      at !== 0 &&
-      status === 200 &&
-      !more &&
-      this.caller !== undefined &&
-      text !== "" &&
-      text.length <= MAX_REPLY_BYTES
-    ) {
+    if (at !== 0 && status === 200 && !rest && this.caller !== undefined && text !== "") {
       const reply = new Uint8Array(encodeOutput(roomForHead(at) + text));
       if (reply.length - at - 3 <= MAX_REPLY_BYTES) {
         acknowledgeIn(reply, this.datagram!, at);
         this.transport.write(reply, client!);
         this.reply = reply;
-        return (this.done = true);
+        this.done = true;
+        return;
       }
     }
     this.end();
-    return super.take(text, more, status);
+    return super.post(text, status, rest, topic);
   }
 
   /** Returns whether it can be taken over. */
@@ -111,7 +106,7 @@ export class Routine extends Exchange {
     const { client, unrecorded, reply, transport, done } = this;
     this.at = 0;
     if (unrecorded > 0) transport.ledger.extend(client!, unrecorded, (client!.usedAt = Time.ticks));
-    if (reply !== undefined) transport.peers.keep(client!, (reply[2] << 8) | reply[3], reply);
+    if (reply) transport.peers.keep(client!, (reply[2] << 8) | reply[3], reply);
     this.reply = undefined;
     if (done) return;
     if (this.caller === undefined) this.client = undefined;

@@ -157,7 +157,7 @@ export class CoapTransport implements Transport {
   shed(): void {
     const now = Time.ticks;
     const { ackMs, stallMs } = this.server.limits;
-    if (this.current === undefined) this.endRoutine();
+    if (!this.current) this.endRoutine();
     this.peers.shed(this.current?.client ?? this.sender);
     this.uploads?.expire(now, stallMs);
     for (const exchange of [...this.exchanges]) if (exchange.isStalled(now, ackMs * 2)) exchange.abandon();
@@ -188,7 +188,7 @@ export class CoapTransport implements Transport {
   /** Handles a datagram. Last calls are returned, so that XS reuses the frame and leaves handlers more stack. */
   take(datagram: Datagram): unknown {
     const { routine } = this;
-    if (routine === undefined) return this.route(datagram);
+    if (!routine) return this.route(datagram);
     const end = datagram.byteLength;
     if (!routine.takeOver(datagram, end)) return this.route(datagram);
     return receive((this.current = routine), datagram, routine.start, end);
@@ -198,7 +198,7 @@ export class CoapTransport implements Transport {
     const { server } = this;
     this.endRoutine();
     const message = decode(datagram);
-    if (message === undefined) return;
+    if (!message) return;
     const { type, code, start } = message;
     const peer = this.peers.find(datagram.address, datagram.port);
     if (type > NON_CONFIRMABLE) return peer && start !== ABSENT && this.takeReceipt(peer, message);
@@ -208,7 +208,7 @@ export class CoapTransport implements Transport {
     if (code !== POST || message.path !== "/mcp" || message.refusal) return this.answerOther(datagram, message);
     if (message.format !== JSON_FORMAT && message.format !== ABSENT)
       return this.answer(datagram, message, UNSUPPORTED_FORMAT);
-    if (peer !== undefined && this.takeRepeat(peer, message)) return;
+    if (peer && this.takeRepeat(peer, message)) return;
     if (message.block2 >= 16) return this.takeBlockRequest(datagram, peer, message);
     if (message.observe === DEREGISTER) return this.answer(datagram, message, CHANGED);
     this.sender = peer;
@@ -248,7 +248,7 @@ export class CoapTransport implements Transport {
     if (firstId !== undefined && firstId !== id) ledger.admit(peer, firstId, now);
     ledger.admit(peer, id, now);
     peer.usedAt = now;
-    if (sender === undefined) this.peers.add((this.sender = peer));
+    if (!sender) this.peers.add((this.sender = peer));
     exchange.client = peer;
     // The port may have passed to another program.
     exchange.session = peer.session !== undefined && peer.caller === exchange.caller ? peer.session : undefined;
@@ -295,7 +295,7 @@ export class CoapTransport implements Transport {
   private takeRepeat(peer: Peer, message: Message): boolean {
     const { id, token, observe } = message;
     let reply: Uint8Array | undefined = peer.replyId === id && peer.reply ? new Uint8Array(peer.reply) : undefined;
-    if (reply === undefined && peer.open > 0) {
+    if (!reply && peer.open > 0) {
       const own = this.exchanges.filter(({ client }) => client === peer);
       const observed = own.find((other) => !other.replyOnly && sameBytes(other.token, token));
       if (observe === DEREGISTER) observed?.abandon();
@@ -303,7 +303,7 @@ export class CoapTransport implements Transport {
       const renews = observed !== undefined && observe === 0 && message.block2 < 16;
       if (renews || own.some((other) => other.id === id)) reply ??= encode(ACKNOWLEDGEMENT, EMPTY, id);
     }
-    if (reply === undefined) return false;
+    if (!reply) return false;
     // With another token it is no repeat. Someone is guessing ids, or the ledger will refuse it.
     if (reply[1] !== EMPTY && !sameBytes(reply.subarray(4, 4 + (reply[0] & 15)), token)) return false;
     if (message.type === CONFIRMABLE) this.write(reply, peer);

@@ -1,4 +1,5 @@
 // Requests that arrive in blocks (Block1 of RFC 7959). The token is in the body, so anyone can begin one.
+import { joinBytes } from "../../src/engine";
 import type { Server } from "../../src/server";
 import { elapsed } from "../../src/transport";
 import {
@@ -7,7 +8,6 @@ import {
   BAD_REQUEST,
   CONTINUE,
   INCOMPLETE,
-  joinBytes,
   MORE,
   TOO_LARGE,
   UNAVAILABLE,

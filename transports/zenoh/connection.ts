@@ -49,17 +49,17 @@ export class Connection extends StreamChannel implements Outbound, SessionOwner 
 
   /** Whether the socket has taken all that was written. */
   get clear(): boolean {
-    return this.unsent === undefined;
+    return !this.unsent;
   }
 
   /** Whether the message in hand is the last that has arrived, and nothing waits to be written. */
   get quiet(): boolean {
-    return this.readable === 0 && this.zenoh.heldBytes === 0 && this.clear && this.waiting === undefined && !this.gone;
+    return this.readable === 0 && this.zenoh.heldBytes === 0 && this.clear && !this.waiting && !this.gone;
   }
 
   onReadable(count: number): void {
     const repeat = this.repeat;
-    if (repeat === undefined || count > repeat.mostBytes) this.readable = count;
+    if (!repeat || count > repeat.mostBytes) this.readable = count;
     else {
       const buffer = this.stream.read(count) as ArrayBuffer;
       if (repeat.takes(buffer, count)) {
@@ -77,15 +77,15 @@ export class Connection extends StreamChannel implements Outbound, SessionOwner 
 
   onWritable(count: number): void {
     this.writable = count;
-    if (this.repeat !== undefined) return;
-    if (this.unsent === undefined && this.greeted && this.waiting === undefined) return;
+    if (this.repeat) return;
+    if (!this.unsent && this.greeted && !this.waiting) return;
     if (!this.greeted) this.zenoh.greet(new Uint8Array(randomBytes(16)));
     this.greeted = true;
     // The router's keep-alives may be stuck behind queries that cannot be read yet.
     if (count > 0) this.heard = true;
     if (!this.writeUnsent()) return;
     this.advance();
-    for (let turns = this.waiting?.length ?? 0; turns > 0 && this.unsent === undefined && this.waiting; turns--) {
+    for (let turns = this.waiting?.length ?? 0; turns > 0 && !this.unsent && this.waiting; turns--) {
       const outlet = this.waiting.shift()!;
       if (this.waiting.length === 0) this.waiting = undefined;
       outlet.resume();
@@ -105,14 +105,14 @@ export class Connection extends StreamChannel implements Outbound, SessionOwner 
 
   advance(): void {
     const zenoh = this.zenoh;
-    while (this.unsent === undefined && !this.gone) {
+    while (!this.unsent && !this.gone) {
       let message: Reader | undefined;
       try {
         message = zenoh.next();
       } catch (thrown) {
         return this.transport.lose(describe(thrown));
       }
-      if (message !== undefined) {
+      if (message) {
         if (this.heldBytes !== 0) this.account(0);
         if (message.kind === REQUEST) this.transport.serve(this, message);
       } else if (this.readable === 0) break;

@@ -95,7 +95,7 @@ export class Exchange extends Outlet {
   }
 
   override post(text: string, status: number, rest?: JsonWriter, topic?: unknown): void {
-    if (rest === undefined && status !== EVENT && !this.blocked && this.session === this.sentSession && this.open) {
+    if (!rest && status !== EVENT && !this.blocked && this.session === this.sentSession && this.open) {
       const connection = this.connection;
       if (connection.replyFrame.send(connection.zenoh, this.id, text)) {
         this.open = false;
@@ -110,7 +110,7 @@ export class Exchange extends Outlet {
     if (!this.open) return true;
     const isLast = !more && status !== EVENT;
     this.isEvent = status === EVENT;
-    if (text !== "" || this.draft !== undefined) this.sendPiece(text, more);
+    if (text !== "" || this.draft) this.sendPiece(text, more);
     if (isLast) this.finish();
     return !this.open || this.mayGoOn(this.connection);
   }

@@ -1,4 +1,4 @@
-import { encodeOutput } from "../../src/engine";
+import { decodeAscii, encodeOutput } from "../../src/engine";
 import { FRAME_BYTES, type Session } from "./session";
 import { FRAME } from "./wire";
 import { endOfReplies, reply } from "./writer";
@@ -18,10 +18,15 @@ export class ReplyFrame {
   declare private readonly headBytes: number;
 
   constructor(key: Uint8Array) {
-    const head = (this.head = new Uint8Array([0, 0, 0, 0, ...reply(BLANK_ID, key, BLANK_SIZE)]));
+    const head = new Uint8Array([0, 0, 0, 0, ...reply(BLANK_ID, key, BLANK_SIZE)]);
     const tail = (this.tail = new Uint8Array(endOfReplies(BLANK_ID)));
     head[FRAME_BYTES + 5] = tail[5] = 0;
-    this.before = " ".repeat((this.headBytes = head.length));
+    // The ASCII up to the size, which is mostly the key, is encoded with the text. Copying it would take longer.
+    let copied = head.length - 2;
+    while (head[copied - 1] > 0 && head[copied - 1] < 0x80) copied--;
+    this.head = head.slice(0, copied);
+    this.before = `${" ".repeat(copied)}${decodeAscii(head.buffer, copied, head.length - 2)}  `;
+    this.headBytes = head.length;
   }
 
   /** Returns false, with nothing sent, if it is larger than a batch or a number does not fit its blank. */
