@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -26,8 +27,13 @@ static void fail(const char* what) {
 }
 
 void* loopAdd(const WatcherClass* kind, size_t size) {
-  Watcher* watcher = calloc(1, size);
-  if (!watcher) fail("mcp-xs: calloc");
+  return loopAddWithRoom(kind, size, 0);
+}
+
+void* loopAddWithRoom(const WatcherClass* kind, size_t size, size_t room) {
+  Watcher* watcher = malloc(size + room);
+  if (!watcher) fail("mcp-xs: malloc");
+  memset(watcher, 0, size);
   watcher->kind = kind;
   Watcher** end = &watchers;
   while (*end) end = &(*end)->next;

@@ -36,6 +36,8 @@ struct Watcher {
 
 /** Allocates a zeroed record of `size` bytes that begins with a Watcher, and starts watching it. */
 void* loopAdd(const WatcherClass* kind, size_t size);
+/** As loopAdd, with `room` more bytes after the record that are not zeroed. */
+void* loopAddWithRoom(const WatcherClass* kind, size_t size, size_t room);
 void loopRemove(Watcher* watcher);
 /** Calls `handler` between two turns whenever the process gets signal `number`. Takes one signal. */
 void loopOnSignal(int number, void (*handler)(xsMachine*));

@@ -41,7 +41,7 @@ static void wake(Watcher* self, const struct pollfd fds[2], int64_t now) {
 
 void xs_standard_io_constructor(xsMachine* the) {
   static const WatcherClass kind = {prepare, wake, streamDeliver};
-  StandardIO* io = loopAdd(&kind, sizeof(StandardIO));
+  StandardIO* io = streamAdd(&kind, sizeof(StandardIO));
   io->stream.drained = io->stream.watcher.pending = true;
   attach(the, &xsThis, io, xs_standard_io_destructor);
   streamOpen(the, &io->stream, "onEnd");

@@ -13,6 +13,13 @@ static bool isTemporary(void) {
   return errno == EAGAIN || errno == EINTR;
 }
 
+void* streamAdd(const WatcherClass* kind, size_t size) {
+  Stream* stream = loopAddWithRoom(kind, size, 2 * kStreamBytes);
+  stream->input.bytes = (uint8_t*)stream + size;
+  stream->output.bytes = stream->input.bytes + kStreamBytes;
+  return stream;
+}
+
 void streamOpen(xsMachine* the, Stream* stream, const char* endName) {
   holdOption(the, &stream->onReadable, "onReadable");
   holdOption(the, &stream->onWritable, "onWritable");

@@ -9,7 +9,7 @@ enum { kStreamBytes = 8192 };
 
 typedef struct {
   int length;
-  uint8_t bytes[kStreamBytes];
+  uint8_t* bytes;  // room for kStreamBytes
 } Queue;
 
 typedef struct {
@@ -21,6 +21,8 @@ typedef struct {
   Queue input, output;
 } Stream;
 
+/** As loopAdd, for a record that begins with a Stream. */
+void* streamAdd(const WatcherClass* kind, size_t size);
 /** Holds `this` and the callbacks in the first argument. `endName` names the one for the end of input. */
 void streamOpen(xsMachine* the, Stream* stream, const char* endName);
 /** Lets go of the object and its callbacks. */

@@ -80,7 +80,7 @@ static void flush(Watcher* self) {
 
 static TCP* create(int fd, const Address* peer) {
   static const WatcherClass kind = {prepare, wake, deliver, flush};
-  TCP* tcp = loopAdd(&kind, sizeof(TCP));
+  TCP* tcp = streamAdd(&kind, sizeof(TCP));
   tcp->fd = fd;
   tcp->peer = *peer;
   fcntl(fd, F_SETFL, O_NONBLOCK);
