@@ -73,7 +73,7 @@ export function joinBytes(first: Uint8Array, second: Uint8Array): Uint8Array {
 type Joinable = ArrayBuffer & { concat(more: ArrayBufferLike): ArrayBuffer };
 
 function bufferOf({ buffer, byteOffset, length }: Uint8Array): ArrayBufferLike {
-  return length === buffer.byteLength ? buffer : buffer.slice(byteOffset, byteOffset + length);
+  return length === buffer.byteLength ? buffer : (buffer as ArrayBuffer).slice(byteOffset, byteOffset + length);
 }
 
 /**

@@ -82,20 +82,16 @@ function gateway(name: string, place: "stdio" | "port"): Row {
   return { name, title, goal: "2 ms", timed: true, cells: { node } };
 }
 
-function waiting(
-  name: string,
-  title: string,
-  times: Partial<Record<Build, () => Promise<number>>>,
-  goal?: string,
-): Row {
+type Times = Partial<Record<Build, () => Promise<number>>>;
+
+function waiting(name: string, title: string, times: Times, goal?: string): Row {
   const cells = Object.entries(times).map(([build, time]) => [build, async () => `${figure(await time())} ms`]);
   return { name, title, goal, timed: true, cells: Object.fromEntries(cells) };
 }
 
-const onBoth = (time: (engine: string) => Promise<number>) => ({
-  simulator: () => time("xs"),
-  node: () => time("node"),
-});
+function onBoth(time: (engine: string) => Promise<number>): Times {
+  return { simulator: () => time("xs"), node: () => time("node") };
+}
 
 function access(setup: Setup): Row[] {
   const { title } = SETUPS[setup];
