@@ -1,6 +1,6 @@
 import { describe, toRpcError, type RpcError } from "./errors";
 import { weigh } from "./json/weigh";
-import { RawJson, type JsonWriter } from "./json/writer";
+import type { JsonWriter } from "./json/writer";
 import { STREAM_BYTES } from "./limits";
 import type { Request } from "./request";
 import type { Server } from "./server";
@@ -98,7 +98,7 @@ export abstract class Channel {
 
   /** Sends a message, with `rest` if `text` is only its start. It replaces a waiting one of the same `topic`. */
   post(text: string, status: number, rest?: JsonWriter, topic?: unknown): void {
-    if (this.blocked || this.outbox !== undefined || rest !== undefined) {
+    if (this.blocked || this.outbox || rest) {
       return this.enqueue({ text, rest, status, topic, heldBytes: 0 });
     }
     if (!this.transport.send(this, text, false, status)) this.blocked = true;
@@ -138,7 +138,7 @@ export abstract class Channel {
   resume(): void {
     if (this.gone) return;
     this.blocked = false;
-    if (this.outbox !== undefined) this.flush(this.outbox);
+    if (this.outbox) this.flush(this.outbox);
   }
 
   /** The peer has gone: what was running for it is cancelled, and what waited for it is dropped. */
@@ -167,7 +167,7 @@ export abstract class Channel {
 
   private enqueue(message: Outgoing): void {
     if (this.gone) return this.drop(message);
-    const idle = this.outbox === undefined;
+    const idle = !this.outbox;
     const outbox = (this.outbox ??= []);
     if (message.topic !== undefined) {
       // The first in line may have begun, unless it is whole.
@@ -193,9 +193,8 @@ export abstract class Channel {
         this.server.log?.(`A result failed after its start was sent: ${describe(thrown)}`);
         this.abort();
         // Where the channel lives on, the client would wait for this reply until its own time-out.
-        const { id } = rest.value as { id?: unknown };
-        const isReply = id instanceof RawJson || Array.isArray(rest.value);
-        if (!this.gone && isReply) this.refuse(toRpcError(describe(thrown)), id);
+        const isReply = rest.id || Array.isArray(rest.value);
+        if (!this.gone && isReply) this.refuse(toRpcError(describe(thrown)), rest.id);
         return;
       }
     }

@@ -85,11 +85,6 @@ export abstract class Message implements Span {
     return value;
   }
 
-  /** False if the message surely lacks a name. */
-  mayMention(name: string): boolean {
-    return this.text === undefined || this.text.includes(name) || this.text.includes("\\u");
-  }
-
   /** Whether there is a value at a path. */
   has(...path: string[]): boolean {
     return this.peek(...path) !== undefined;
@@ -116,7 +111,7 @@ export abstract class Message implements Span {
   }
 
   /** Bytes that begin with the value at a path, which is known to be there. */
-  private find(path: readonly string[]): Span {
+  find(path: readonly string[]): Span {
     // In ASCII without escaped names, a name that occurs once is that one, and the rest need not be walked.
     const { text, buffer, start, end } = this;
     const name = `"${path[path.length - 1]}"`;
@@ -129,7 +124,7 @@ export abstract class Message implements Span {
   identifier(...path: string[]): string | undefined {
     try {
       const span = locate(this, path);
-      if (span === undefined || span.end - span.start > MAX_ID_CHARS) return undefined;
+      if (!span || span.end - span.start > MAX_ID_CHARS) return undefined;
       const written = textOf(span);
       // Only a string or a number may reach the parser: this runs on messages that were refused, too.
       if (written[0] > "9") return undefined;
@@ -182,7 +177,7 @@ export abstract class Message implements Span {
 /** As `peek`, in next to no memory. */
 function peekSlowly(message: Span, path: readonly string[]): unknown {
   const span = locate(message, path);
-  if (span === undefined) return undefined;
+  if (!span) return undefined;
   const first = new JsonCursor(span).next();
   return first === OPEN_OBJECT ? {} : first === OPEN_ARRAY ? [] : JSON.parse(textOf(span));
 }

@@ -2,7 +2,7 @@
 import { contentFor, isContent, type Content, type Text } from "./content";
 import { describe, RpcError } from "./errors";
 import { isBytes, isStream } from "./json/strings";
-import { JsonText, JsonWriter } from "./json/writer";
+import { JsonText, shortJson } from "./json/writer";
 import { isFields, type Fields } from "./message";
 import type { Request, Result } from "./request";
 import { checkValue, type JsonSchema, type ToSchema } from "./schema/index";
@@ -24,7 +24,7 @@ export type ToolOutput<Output> = Output extends JsonSchema
 export function toolResult(request: Request, value: unknown): Result {
   const tool = request.target as Tool;
   const pieceChars = request.server.limits.pieceChars;
-  if (typeof value === "string" && tool.output === undefined && value.length <= pieceChars) {
+  if (typeof value === "string" && !tool.output && value.length <= pieceChars) {
     return '"content":[{"type":"text","text":' + JSON.stringify(value) + "}]";
   }
   try {
@@ -44,19 +44,18 @@ function isFullResult(value: unknown, tool: Tool): value is ToolResult {
   const { content, structuredContent, isError } = value;
   if (content !== undefined && !(Array.isArray(content) && content.every(isContent))) return false;
   // A structured value may itself have a member named "content".
-  return structuredContent !== undefined || (content !== undefined && (tool.output === undefined || isError === true));
+  return structuredContent !== undefined || (content !== undefined && (!tool.output || isError === true));
 }
 
 function plainResult(request: Request, tool: Tool, value: unknown): Result {
   const { protocolVersion, server } = request;
-  if (tool.output !== undefined) checkOutput(tool, value);
+  if (tool.output) checkOutput(tool, value);
   else if (value === undefined) return { content: [] };
   else if (typeof value === "string" || isStream(value)) return { content: [{ type: "text", text: value }] };
   else if (isBytes(value))
     throw new TypeError('bytes need a type: return { content: [{ type: "image", data, mimeType }] }');
-  const writer = new JsonWriter(value, server.limits.pieceChars, true);
-  const json = writer.next();
-  if (!writer.done) return fullResult(request, undefined, { structuredContent: value });
+  const json = shortJson(value, server.limits.pieceChars);
+  if (json === undefined) return fullResult(request, undefined, { structuredContent: value });
   const content = `"content":[{"type":"text","text":${JSON.stringify(json)}}]`;
   return protocolVersion === MODERN || json[0] === "{" ? `${content},"structuredContent":${json}` : content;
 }
@@ -64,7 +63,7 @@ function plainResult(request: Request, tool: Tool, value: unknown): Result {
 function fullResult(request: Request, tool: Tool | undefined, result: ToolResult): Fields {
   const { protocolVersion, server } = request;
   const { structuredContent, isError, _meta } = result;
-  if (tool?.output !== undefined && !isError) checkOutput(tool, structuredContent);
+  if (tool?.output && !isError) checkOutput(tool, structuredContent);
   // Clients that know no structured content read it as text.
   const content = result.content?.map((block) => contentFor(protocolVersion, block)) ?? [
     { type: "text", text: new JsonText(structuredContent, server.limits.pieceChars) },

@@ -1,3 +1,4 @@
+import { plainJson } from "./plain";
 import { isBytes, isStream, StringPieces } from "./strings";
 
 /** JSON text that is written as it is. */
@@ -35,7 +36,8 @@ interface Frame {
   readonly depth: number;
   /** An array's items, an object's names or a string's pieces. */
   readonly items: Iterator<unknown>;
-  readonly closer: "]" | "}" | '"' | "";
+  /** "]", "}", a quote or nothing, unless `closeWith` has replaced it. */
+  closer: string;
   readonly owner: object | undefined;
   separator: string;
 }
@@ -48,6 +50,8 @@ const MAX_DEPTH = 48;
  */
 export class JsonWriter {
   declare readonly value: unknown;
+  /** The id of the request that the value answers. */
+  declare id: RawJson | undefined;
   declare protected readonly size: number;
   declare private readonly repeatable: boolean;
   declare private frame: Frame | undefined;
@@ -62,7 +66,7 @@ export class JsonWriter {
   }
 
   get done(): boolean {
-    return this.started && this.frame === undefined;
+    return this.started && !this.frame;
   }
 
   /**
@@ -72,7 +76,7 @@ export class JsonWriter {
   next(shallow = false): string {
     let piece = this.started ? "" : (this.begin(this.value) ?? "null");
     this.started = true;
-    for (let room = this.size; room > 0 && this.frame !== undefined;) {
+    for (let room = this.size; room > 0 && this.frame;) {
       if (shallow && this.frame.closer !== "}" && this.frame.closer !== "]") break;
       const text = this.step(this.frame);
       piece += text;
@@ -81,9 +85,16 @@ export class JsonWriter {
     return piece;
   }
 
+  /** Ends the value with this text in place of its last brace. The value must have begun, and not be done. */
+  closeWith(text: string): void {
+    let frame = this.frame!;
+    while (frame.outer) frame = frame.outer;
+    frame.closer = text;
+  }
+
   /** Ends the streams that are open, so that their `finally` blocks run. */
   abandon(): void {
-    for (; this.frame !== undefined; this.frame = this.frame.outer) {
+    for (; this.frame; this.frame = this.frame.outer) {
       try {
         this.frame.items.return?.();
       } catch {
@@ -104,10 +115,11 @@ export class JsonWriter {
       return separator + (this.begin(item) ?? "null");
     }
     if (owner === undefined) return item as string;
-    const text = this.begin(memberOf(owner, item));
+    const member = memberOf(owner, item);
+    const text = member === undefined ? undefined : this.begin(member);
     if (text === undefined) return "";
     frame.separator = ",";
-    return `${separator}${JSON.stringify(`${item}`)}:${text}`;
+    return separator + JSON.stringify("" + item) + ":" + text;
   }
 
   /** The whole of a small value, or the opening of a large one. Undefined for what JSON leaves out. */
@@ -115,44 +127,53 @@ export class JsonWriter {
     const size = this.size;
     if (typeof value !== "object" || value === null) {
       if (typeof value !== "string" || value.length <= size) return JSON.stringify(value);
-    } else if (value instanceof RawJson) {
-      return value.json.length <= size ? value.json : this.open("", new StringPieces(value.json, size, false), "");
+    } else if (value.constructor === RawJson) {
+      const json = (value as RawJson).json;
+      return json.length <= size ? json : this.open("", new StringPieces(json, size, false), "");
     } else if (Array.isArray(value)) {
-      return this.open("[", value.values(), "]");
+      return this.whole(value) ?? this.open("[", value.values(), "]");
     } else if (typeof (value as Date).toJSON === "function") {
       const json: unknown = (value as Date).toJSON();
       return typeof json === "object" && json !== null ? this.openObject(json) : this.begin(json);
     } else if (isStream(value)) {
       if (this.repeatable) throw new TypeError("a structured value cannot hold a stream");
       return this.open('"', new StringPieces(value, size, true), '"');
+    } else if (value.constructor === Object) {
+      return this.whole(value) ?? this.openObject(value);
     } else if (!isBytes(value)) {
       return this.openObject(value);
     }
     return this.open('"', new StringPieces(value, size, true), '"');
   }
 
+  /** The JSON of an object or array that need not be opened. */
+  protected whole(value: object): string | undefined {
+    return plainJson(value, this.size);
+  }
+
   protected openObject(value: object): string {
-    if (value instanceof Map) return this.open("{", Map.prototype.keys.call(value), "}", value);
-    if (value instanceof RawPieces) return this.open("", value.pieces, "");
-    if (value instanceof LazyArray) return this.open("[", value.items, "]");
+    // Comparing constructors takes XS a tenth of the time of `instanceof`.
+    const kind = value.constructor;
+    if (kind === RawPieces) return this.open("", (value as RawPieces).pieces, "");
+    if (kind === LazyArray) return this.open("[", (value as LazyArray).items, "]");
+    if (kind !== Object && value instanceof Map) return this.open("{", Map.prototype.keys.call(value), "}", value);
     if (Symbol.iterator in value) return this.open("[", (value as Iterable<unknown>)[Symbol.iterator](), "]");
     return this.open("{", Object.keys(value).values(), "}", value);
   }
 
-  private open(opener: string, items: Iterator<unknown>, closer: Frame["closer"], owner?: object): string {
+  private open(opener: string, items: Iterator<unknown>, closer: string, owner?: object): string {
     const outer = this.frame;
-    const depth = outer === undefined ? 1 : outer.depth + 1;
+    const depth = !outer ? 1 : outer.depth + 1;
     if (depth > MAX_DEPTH) throw new TypeError(`the value contains itself or is nested over ${MAX_DEPTH} deep`);
     this.frame = { outer, depth, items, closer, owner, separator: "" };
     return opener;
   }
 }
 
-/** A Map of arguments may hide its own methods behind declared names, such as "get". */
+/** The own member of an object, array or Map. A Map of arguments may hide its methods behind names such as "get". */
 export function memberOf(owner: object, name: unknown): unknown {
-  return owner instanceof Map
-    ? Map.prototype.get.call(owner, name)
-    : (owner as Record<string, unknown>)[name as string];
+  if (owner.constructor !== Object && owner instanceof Map) return Map.prototype.get.call(owner, name);
+  return Object.hasOwn(owner, name as string) ? (owner as Record<string, unknown>)[name as string] : undefined;
 }
 
 /** The JSON of a value, in pieces. As a stream within a result, it is that JSON as a string, and can be read again. */
@@ -176,7 +197,19 @@ export class JsonText implements IterableIterator<string> {
   }
 }
 
+/** The JSON of a value that holds no stream, if it is one piece. */
+export function shortJson(value: unknown, pieceChars: number): string | undefined {
+  const writer = new JsonWriter(value, pieceChars, true);
+  const json = writer.next();
+  return writer.done ? json : undefined;
+}
+
 /** The JSON of a value that is known to be small. */
 export function toJson(value: unknown): string {
   return new JsonWriter(value, 1 << 30).next();
+}
+
+/** A small value, written once while the app loads so that its text stays in flash. */
+export function prewritten(value: unknown): RawJson {
+  return Object.freeze(new RawJson(toJson(value)));
 }

@@ -3,12 +3,11 @@ import type { Context } from "../../context";
 import { invalidParams, missingCapability, quote } from "../../errors";
 import type { Extension } from "../../extension";
 import { deepFreeze } from "../../freeze";
-import { JsonCursor, OPEN_OBJECT } from "../../json/cursor";
-import { locate } from "../../json/locate";
 import { CALL_BYTES } from "../../limits";
-import { fieldNames, type Fields } from "../../message";
+import { fieldNames, isFields, type Fields } from "../../message";
 import { targetName } from "../../negotiation";
 import { handled, Request } from "../../request";
+import { CAPABILITIES_KEY } from "../../versions";
 import { requireRoomToWait, Streams } from "../streams";
 import { TaskStore } from "./store";
 import { Task, TASK_CHANGED } from "./task";
@@ -25,7 +24,7 @@ export interface TaskOptions {
 }
 
 const ID = "io.modelcontextprotocol/tasks";
-const NAMES = fieldNames("taskId");
+const NAMES = fieldNames("taskId", "inputResponses", "extensions", ID);
 const HOUR_MS = 3_600_000;
 const KEEP_MS = 600_000;
 /** Two of these must fit into a difference of tick counts. */
@@ -133,9 +132,14 @@ function requireTasks(request: Request): void {
   throw missingCapability({ extensions: { [ID]: {} } });
 }
 
+/** The `_meta` of a 2026 request, which negotiation has checked. */
+type Declaration = Record<string, { extensions?: Fields }>;
+
 function taskOf(request: Request): Task {
-  const id = (request.named = targetName(request, "taskId", request.fields(NAMES).taskId));
-  requireTasks(request);
+  const { taskId, _meta } = request.fields(NAMES);
+  const id = (request.named = targetName(request, "taskId", taskId));
+  // What has been parsed already clears a client that has the extension.
+  if ((_meta as Declaration)[CAPABILITIES_KEY].extensions?.[ID] === undefined) requireTasks(request);
   const task = request.server.started(TaskStore)?.find(id, request.caller);
   if (task === undefined) throw invalidParams(`there is no task ${quote(id)}. It may have expired.`);
   return task;
@@ -147,9 +151,8 @@ function getTask(request: Request): Fields {
 
 function updateTask(request: Request): Fields {
   const task = taskOf(request);
-  const responses = locate(request, ["params", "inputResponses"]);
-  if (!responses || new JsonCursor(responses).next() !== OPEN_OBJECT)
-    throw invalidParams('"inputResponses" must be an object');
+  if (!isFields(request.params!.inputResponses)) throw invalidParams('"inputResponses" must be an object');
+  const responses = request.find(["params", "inputResponses"]);
   request.forgetFields();
   task.answer(responses, request);
   return {};
