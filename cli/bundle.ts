@@ -112,7 +112,7 @@ export async function bundle(options: BundleOptions): Promise<string> {
   const onNode = engine === "node";
   const replaced = new Map(substitutes);
   if (onNode) replaced.set(packagePath("src", "engine.ts"), join(host, "engine.ts"));
-  if (onNode) replaced.set(packagePath("transports", "mqtt", "tls.ts"), join(host, "tls.ts"));
+  if (onNode) replaced.set(packagePath("transports", "tls", "index.ts"), join(host, "tls.ts"));
   try {
     const { outputFiles, warnings } = await build({
       stdin: { contents: `import ${JSON.stringify(platform)};\n${entry}`, resolveDir: packagePath() },

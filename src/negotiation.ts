@@ -50,10 +50,13 @@ function missingMeta(key: string, type: string): RpcError {
 export function expectHeader(name: string, header: string | undefined, value: string): void {
   if (header === undefined) throw mismatch(name, header, value);
   if (header.startsWith("=?base64?") && header.endsWith("?=")) {
-    if (header.length > value.length && header === `=?base64?${encodeBase64(new Uint8Array(encodeText(value)))}?=`)
-      return;
+    if (header.length > value.length && header === base64Header(value)) return;
   } else if (header === value && !header.includes("\x7f")) return;
   throw mismatch(name, header, value);
+}
+
+export function base64Header(value: string): string {
+  return `=?base64?${encodeBase64(new Uint8Array(encodeText(value)))}?=`;
 }
 
 export function mismatch(name: string, header: string | undefined, value: string | undefined): RpcError {

@@ -22,7 +22,7 @@ export function checkTokens(app: App, options: ServeOptions): void {
   for (const extension of app.extensions) extension.checkSecrets?.(options);
 }
 
-function checkCharacters(token: unknown, owner: string): void {
+export function checkCharacters(token: unknown, owner: string): void {
   if (typeof token === "string" && new Uint8Array(encodeText(token)).every((byte) => byte > 0x20 && byte < 0x7f))
     return;
   throw new TypeError(`${owner} must be a string of ASCII letters, digits and punctuation, without spaces`);

@@ -12,8 +12,9 @@ export function manifestsFor({ transports, manifests }: FirmwareSettings, import
   const usesPins = imports.some((name) => /^embedded:(io\/(?!socket)|provider)/.test(name));
   const usesWifi = transports.http || transports.mqtt || transports.coap || transports.zenoh;
   const names = ["start", usesWifi && "wifi", transports.serial && "serial", usesPins && "hardware"];
-  if (transports.mqtt) names.push("mqtt", imports.includes("embedded:io/socket/tcp/tls") && "mqtt-tls");
-  if (transports.zenoh) names.push("resolve");
+  if (transports.mqtt) names.push("mqtt");
+  if (imports.includes("embedded:io/socket/tcp/tls")) names.push("mqtt-tls");
+  if (transports.zenoh || (!transports.mqtt && imports.includes("embedded:x-mcp-xs/resolve"))) names.push("resolve");
   if (imports.includes("mcp-xs/plugin-native")) names.push("plugins");
   return [
     "$(MODDABLE)/examples/manifest_base.json",

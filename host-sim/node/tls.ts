@@ -1,9 +1,9 @@
-// What "mcp-xs/mqtt-tls" is on Node: its own TLS behind a board's buffers and callbacks.
+// What `tls` is on Node: its own TLS behind a board's buffers and callbacks.
 import { X509Certificate } from "node:crypto";
 import { isIP } from "node:net";
 import { connect } from "node:tls";
-import type { TlsOptions } from "../../transports/mqtt/options";
 import type { Dial } from "../../transports/outbound";
+import type { TlsOptions } from "../../transports/tls/index";
 import { Stream } from "./stream";
 
 export function tls({ certificate }: TlsOptions = {}): Dial {

@@ -1,15 +1,15 @@
 // The official conformance suite, against examples/conformance.ts on XS in the default heap.
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
-import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { node22, SUITE } from "../support/conformance";
 import { call, textOf } from "../support/peer";
 import { root, startSim, type Sim } from "../support/sim";
 import { exchange, post } from "../support/wire";
 
-const SUITE = join(root, "node_modules/@modelcontextprotocol/conformance/dist/index.js");
 const SCENARIOS = { "2026-07-28": 50, "2025-11-25": 33 };
 const RUNS = ["examples/conformance.ts", "test/fixtures/guarded-conformance.ts"].flatMap((app) =>
   Object.entries(SCENARIOS).map(([version, count]) => [app, version, count] as const),
@@ -17,16 +17,6 @@ const RUNS = ["examples/conformance.ts", "test/fixtures/guarded-conformance.ts"]
 
 /** Entries of checks.json that record traffic, and judge nothing. */
 const isTrace = ({ id, status }: any) => status === "INFO" && /^(incoming|outgoing)-/.test(id);
-
-function node22(): string {
-  if (parseInt(process.versions.node) >= 22) return process.execPath;
-  const { MCP_XS_NODE22 } = process.env;
-  assert.ok(
-    MCP_XS_NODE22 && existsSync(MCP_XS_NODE22),
-    `The suite needs Node 22, and this is ${process.version}. Set MCP_XS_NODE22 to the path of a Node 22 binary.`,
-  );
-  return MCP_XS_NODE22;
-}
 
 /** The rows of the docs' table of checks that do not end in SUCCESS. */
 function explained(version: string): string[] {

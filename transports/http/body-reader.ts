@@ -22,13 +22,13 @@ export class BodyReader {
   declare bytes: Uint8Array;
   declare length: number;
   declare private readonly chunked: boolean;
-  declare private readonly maxBytes: number;
+  declare protected maxBytes: number;
   declare private readonly smallBytes: number;
   declare private state: number;
   /** The bytes still to come of the body, or of the chunk. */
   declare private left: number;
   /** How many more bytes of extensions and trailers will be put up with. */
-  declare private spare: number;
+  declare protected spare: number;
 
   constructor(length: number, limits: Limits) {
     this.chunked = length === CHUNKED;

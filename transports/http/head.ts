@@ -123,13 +123,6 @@ function parseRequestLine(line: string): Head {
   throw badRequest('the first line must be like "POST /mcp HTTP/1.1"');
 }
 
-/** A response's status, and its headers. */
-export function parseResponseHead(text: string, maxHeaders: number): [status: number, head: Head] {
-  const status = text.startsWith("HTTP/1.") && text[8] === " " && text[12] < "!" ? Number(text.slice(9, 12)) : NaN;
-  if (!(status >= 100)) throw new Error("its answer is no HTTP");
-  return [status, parseHead(text, maxHeaders, () => ({ verb: "", target: "", old: text[7] === "0", plain: true }))];
-}
-
 export const CHUNKED = -1;
 
 /** The length of the body, or CHUNKED. Throws if the two ends could disagree on where it stops. */

@@ -71,15 +71,18 @@ export function packet(first: number, fields: readonly Field[] = []): Uint8Array
   return joinFields([first, counted(fields)]);
 }
 
-export function connectPacket(v5: boolean, greeting: Greeting): Uint8Array {
-  const { clientId, keepAliveSeconds, willTopic, will, password, properties = [] } = greeting;
+/** Without a `willTopic` there is no will. */
+export function connectPacket(v5: boolean, greeting: Partial<Greeting> & Omit<Greeting, `will${string}`>): Uint8Array {
+  const { clientId, keepAliveSeconds, willTopic, will = "", password, properties = [] } = greeting;
   // MQTT 3.1.1 has no password without a user name.
   const username = greeting.username ?? (v5 || password === undefined ? undefined : "");
   const credentials = (username === undefined ? 0 : HAS_USERNAME) | (password === undefined ? 0 : HAS_PASSWORD);
-  const head = ["MQTT", v5 ? 5 : 4, CLEAN_START | RETAINED_WILL | credentials, keepAliveSeconds >> 8, keepAliveSeconds];
+  const testament = willTopic === undefined ? [] : [willTopic, will];
+  const flags = CLEAN_START | (testament.length ? RETAINED_WILL : 0) | credentials;
+  const head = ["MQTT", v5 ? 5 : 4, flags, keepAliveSeconds >> 8, keepAliveSeconds];
   const identity = v5 ? [counted([...LARGEST_PACKET, ...properties]), clientId, 0] : [clientId];
   const given = [username, password].filter((text) => text !== undefined);
-  return packet(CONNECT, [...head, ...identity, willTopic, will, ...given]);
+  return packet(CONNECT, [...head, ...identity, ...testament, ...given]);
 }
 
 export function subscribePacket(v5: boolean, id: number, filters: readonly string[]): Uint8Array {

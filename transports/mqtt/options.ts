@@ -20,8 +20,3 @@ export interface MqttOptions {
   /** A connection has failed or ended, and another will be tried. */
   onOffline?(reason: string): void;
 }
-
-export interface TlsOptions {
-  /** The bytes, in DER, of the authority that signed the broker's certificate. The default is the platform's list. */
-  readonly certificate?: readonly number[];
-}

@@ -97,6 +97,12 @@ export function trailingId(tail: Uint8Array): string | undefined {
   return `{${text.slice(at)}`;
 }
 
+/** What can show the id of a message of which only the start and the last bytes were kept. */
+export function remainsOf(start: Span, tail?: Uint8Array): Span[] {
+  const buffer = encodeText((tail && trailingId(tail)) ?? "");
+  return [start, { buffer, start: 0, end: buffer.byteLength }];
+}
+
 /**
  * A message of which only the start and the last bytes were kept, with its id if either holds it. Without that, the
  * client would wait for the refusal until its own time-out.

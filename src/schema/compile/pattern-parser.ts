@@ -10,7 +10,7 @@ import {
   union,
   wordCharacters,
 } from "./character-sets";
-import { isSpelledWith } from "./vocabulary";
+import { isSpelledWith } from "../../spelling";
 
 export type Anchor = "^" | "$" | "b" | "B";
 

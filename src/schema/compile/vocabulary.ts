@@ -1,4 +1,5 @@
 // Which keywords exist, and what each takes.
+import { isSpelledWith } from "../../spelling";
 import { deepFreeze } from "../../freeze";
 import { isObject } from "../json";
 
@@ -93,12 +94,6 @@ function isNameList(value: unknown): value is string[] {
 function isAnchor(value: unknown): boolean {
   if (typeof value !== "string" || value === "" || "0123456789-.".includes(value[0])) return false;
   return isSpelledWith(value, "-_.");
-}
-
-/** Whether a text has only ASCII letters, digits and the given signs. */
-export function isSpelledWith(text: string, signs: string): boolean {
-  const allowed = `abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789${signs}`;
-  return Array.from(text).every((character) => allowed.includes(character));
 }
 
 function kindOf(keyword: string): Kind | undefined {

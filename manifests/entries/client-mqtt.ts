@@ -1,0 +1,1 @@
+export * from "mcp-xs/transports/client/mqtt/index";

@@ -1,0 +1,1 @@
+export * from "mcp-xs/src/client/index";

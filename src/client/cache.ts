@@ -1,0 +1,94 @@
+// Results that the server allows to be kept, as the bytes that came. So what an app does to a result changes no other.
+import Timer from "timer";
+import type { Schema } from "../schema/index";
+import { LONGEST_MS } from "./budget";
+import type { Reply } from "./exchange";
+import type { Session } from "./session";
+import type { Notification } from "./types";
+
+/** What an entry takes beyond its key and its value, with its timer. */
+const ENTRY_BYTES = 448;
+
+interface Entry {
+  readonly key: string;
+  readonly value: Reply | Schema["headers"];
+  readonly bytes: number;
+  /** For a private result, the credentials with which it was asked for. */
+  readonly credentials: number | undefined;
+  timer?: Timer;
+}
+
+/** What held when a request was sent. Its result is kept only if that still holds. */
+export interface Stamp {
+  readonly changes: number;
+  readonly credentials: number;
+}
+
+export class Cache {
+  declare private readonly session: Session;
+  /** The one that was used last is last. */
+  declare private entries: Entry[];
+  declare private changes: number;
+
+  constructor(session: Session) {
+    this.session = session;
+    this.entries = [];
+    this.changes = 0;
+  }
+
+  static of(session: Session): Cache {
+    return (session.cache ??= new Cache(session));
+  }
+
+  stamp(): Stamp {
+    return { changes: this.changes, credentials: this.session.transport.credentials ?? 0 };
+  }
+
+  get(key: string): Entry["value"] | undefined {
+    const now = this.stamp().credentials;
+    this.drop(({ credentials }) => credentials !== undefined && credentials !== now);
+    const at = this.entries.findIndex((entry) => entry.key === key);
+    if (at < 0) return undefined;
+    return this.entries[this.entries.push(this.entries.splice(at, 1)[0]) - 1].value;
+  }
+
+  /** Replaces what is under `key`. Without a positive `ttlMs` it only removes that. */
+  set(key: string, value: Entry["value"], size: number, ttlMs: unknown, scope: unknown, stamp: Stamp): void {
+    this.drop((entry) => entry.key === key);
+    const bytes = ENTRY_BYTES + key.length + size;
+    let free = this.session.limits.maxKeptBytes - bytes;
+    if (typeof ttlMs !== "number" || ttlMs < 1 || free < 0 || stamp.changes !== this.changes) return;
+    for (const entry of this.entries) free -= entry.bytes;
+    while (free < 0) {
+      const oldest = this.entries.shift()!;
+      Timer.clear(oldest.timer);
+      free += oldest.bytes;
+    }
+    const entry: Entry = { key, value, bytes, credentials: scope === "public" ? undefined : stamp.credentials };
+    this.entries.push(entry);
+    if (ttlMs !== Infinity) this.expireIn(entry, Math.min(ttlMs, LONGEST_MS));
+  }
+
+  invalidate({ method, params }: Notification): void {
+    // A change to a resource may be one to any part of it.
+    if (method === "notifications/resources/updated") this.clear(`resources/read ${params.uri ?? ""}`);
+    else if (method.endsWith("/list_changed")) this.clear(method.slice("notifications/".length, -"list_changed".length));
+  }
+
+  clear(prefix = ""): void {
+    this.changes++;
+    this.drop(({ key }) => key.startsWith(prefix));
+  }
+
+  private expireIn(entry: Entry, ms: number): void {
+    entry.timer = Timer.set(() => {
+      entry.timer = undefined;
+      this.drop((other) => other === entry);
+    }, ms);
+  }
+
+  private drop(isDropped: (entry: Entry) => boolean): void {
+    for (const entry of this.entries) if (isDropped(entry)) Timer.clear(entry.timer);
+    this.entries = this.entries.filter((entry) => !isDropped(entry));
+  }
+}

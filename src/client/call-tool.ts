@@ -1,0 +1,55 @@
+import { HEADER_MISMATCH } from "../errors";
+import type { Schema } from "../schema/index";
+import type { Call } from "./call";
+import { badReply, type ClientError } from "./errors";
+import type { JsonMap } from "./json";
+import { headersKey, list, TOOLS } from "./lists";
+import { listIn, plain } from "./plain";
+import type { RemoteTool } from "./remote-tool";
+import { request } from "./request";
+import { headersOf, paramHeaders } from "./tool-schemas";
+import type { CallResult } from "./types";
+
+type AnyTool = RemoteTool<unknown, unknown>;
+
+export async function callTool(call: Call, tool: string | AnyTool, args: object): Promise<CallResult<unknown>> {
+  const known = typeof tool === "string" ? undefined : tool;
+  const name = known?.name ?? (tool as string);
+  known?.checkArguments(args);
+  const learnt = call.budget.cache?.get(headersKey(name)) as Schema["headers"] | undefined;
+  try {
+    return finish(await send(call, name, args, learnt ?? known?.input?.headers ?? []), known);
+  } catch (thrown) {
+    if ((thrown as ClientError).code !== HEADER_MISMATCH) throw thrown;
+    // Nothing has run. A list is fetched only now, because most tools have no headers and a list may not fit.
+    const headers = await listedHeaders(call, name);
+    if (headers === undefined) throw thrown;
+    return finish(await send(call, name, args, headers), known);
+  }
+}
+
+function send(call: Call, name: string, args: object, headers: Schema["headers"]): Promise<JsonMap> {
+  return request(call, { method: "tools/call", params: { name, arguments: args }, mirrored: paramHeaders(headers, args) });
+}
+
+async function listedHeaders(call: Call, name: string): Promise<Schema["headers"] | undefined> {
+  let headers: Schema["headers"] | undefined;
+  call.budget.cache?.clear("tools/list");
+  await list(call, TOOLS, (tool) => {
+    if (tool.name === name && tool.inputSchema) headers = headersOf(tool.inputSchema, call);
+  });
+  return headers;
+}
+
+function finish(result: JsonMap, tool: AnyTool | undefined): CallResult<unknown> {
+  if (!result.has("content") && result.has("structuredContent")) result.set("content", []);
+  listIn(result, "content", "type");
+  const made = plain<CallResult>(result);
+  if (tool?.output === undefined) return made;
+  try {
+    // A failure need not follow the schema.
+    return { ...made, structuredContent: made.isError ? undefined : tool.readOutput(made.structuredContent) };
+  } catch (thrown) {
+    throw badReply(thrown);
+  }
+}

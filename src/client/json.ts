@@ -1,0 +1,73 @@
+// A server's bytes to values, within the limits. Objects are Maps, so that no name of the server's becomes a property.
+import { parseNames } from "../engine";
+import { BUSY, RpcError } from "../errors";
+import { textOf, type Span } from "../json/cursor";
+import { countValues } from "../json/guard";
+import { readOpenJson, type OpenJson } from "../json/read";
+import { VALUE_BYTES } from "../limits";
+import { noRoom, type Share } from "./budget";
+import { badReply } from "./errors";
+
+export type JsonMap = Map<string, OpenJson>;
+
+/** What a value takes in a Map, with the header of its text. */
+const OPEN_VALUE_BYTES = 48;
+const FEW_NAMES = Object.freeze(["id"]);
+
+/** The text of a span. Throws unless it is JSON within `maxDepth`, which there is room to parse. */
+export function checkedText(span: Span, { budget }: Share): string {
+  const size = span.end - span.start;
+  if (size * 2 > budget.freeBytes) throw noRoom();
+  let text: string | undefined;
+  try {
+    text = textOf(span);
+    if (size + countValues(span, text, budget.limits) * VALUE_BYTES <= budget.freeBytes) {
+      parseNames(text, FEW_NAMES);
+      return text;
+    }
+  } catch (thrown) {
+    throw badReply(thrown instanceof RpcError ? thrown : `it is not ${text === undefined ? "UTF-8" : "valid JSON"}`);
+  }
+  throw noRoom();
+}
+
+/** Reads an object, and adds what it takes to `share`. */
+export function readObject(span: Span, share: Share): JsonMap {
+  checkedText(span, share);
+  const { limits, freeBytes } = share.budget;
+  const size = span.end - span.start;
+  const tally = { values: 0 };
+  let value: OpenJson;
+  try {
+    value = readOpenJson(span, limits.maxValues, tally, (freeBytes - size) / OPEN_VALUE_BYTES);
+  } catch (thrown) {
+    throw (thrown as RpcError).code === BUSY ? noRoom() : badReply(thrown);
+  }
+  if (!(value instanceof Map)) throw badReply("it is not a JSON object");
+  share.count(share.heldBytes + size + tally.values * OPEN_VALUE_BYTES);
+  return value;
+}
+
+export function memberIn(value: OpenJson | undefined, name: string): OpenJson | undefined {
+  return value instanceof Map ? value.get(name) : undefined;
+}
+
+export function textIn(value: OpenJson | undefined, name: string): string | undefined {
+  const member = memberIn(value, name);
+  return typeof member === "string" ? member : undefined;
+}
+
+export function mapIn(value: OpenJson | undefined, name: string): JsonMap | undefined {
+  const member = memberIn(value, name);
+  return member instanceof Map ? member : undefined;
+}
+
+export function textsIn(value: OpenJson | undefined, name: string): string[] | undefined {
+  const member = memberIn(value, name);
+  return Array.isArray(member) ? member.filter((item) => typeof item === "string") : undefined;
+}
+
+/** The same bytes in a buffer of their own. */
+export function copyOf({ buffer, start, end }: Span): Span {
+  return { buffer: buffer.slice(start, end), start: 0, end: end - start };
+}

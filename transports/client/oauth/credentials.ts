@@ -1,0 +1,68 @@
+// What is kept for one issuer and one resource. Nothing in it is ever looked up under another's name.
+import { Digest } from "crypt";
+import { encodeText, parseNames } from "../../../src/engine";
+import type { CredentialStore } from "./options";
+
+export interface Credentials {
+  /** Set if the client registered itself. */
+  clientId?: string;
+  clientSecret?: string;
+  method?: string;
+  accessToken?: string;
+  refreshToken?: string;
+  /** What has been asked for so far. */
+  scope?: string;
+}
+
+const NAMES = Object.freeze(["clientId", "clientSecret", "method", "accessToken", "refreshToken", "scope"]);
+const KEY_CHARS = 15;
+const KEPT_ISSUERS = 2;
+
+export function sha256(text: string): ArrayBuffer {
+  const digest = new Digest("SHA256");
+  digest.write(encodeText(text));
+  return digest.close();
+}
+
+/** One text in a store. The key is short, so the text names its owner in full. */
+export class Drawer {
+  declare private readonly store: CredentialStore;
+  declare private readonly owner: string;
+  declare private readonly maxChars: number;
+
+  constructor(store: CredentialStore, issuer: string, resource: string, maxChars: number) {
+    const digest = new Uint8Array(sha256(`${issuer} ${resource}`));
+    this.store = store;
+    this.owner = digest.reduce((hex, byte) => hex + (0x100 + byte).toString(16).slice(1), "");
+    this.maxChars = maxChars;
+  }
+
+  /** What is damaged counts as missing. */
+  async load(): Promise<Credentials> {
+    const text = await this.store.load(this.owner.slice(0, KEY_CHARS));
+    try {
+      return text?.startsWith(`${this.owner}{`) ? (parseNames(text.slice(this.owner.length), NAMES) as Credentials) : {};
+    } catch {
+      return {};
+    }
+  }
+
+  async save(credentials: Credentials): Promise<void> {
+    const text = JSON.stringify(credentials);
+    if (text.length > this.maxChars) throw new Error(`the credentials are over ${this.maxChars} bytes (maxHeaderBytes)`);
+    await this.store.save(this.owner.slice(0, KEY_CHARS), this.owner + text);
+  }
+}
+
+export class MemoryStore implements CredentialStore {
+  declare private kept: (readonly [key: string, text: string])[] | undefined;
+
+  load(key: string): string | undefined {
+    return this.kept?.find(([own]) => own === key)?.[1];
+  }
+
+  save(key: string, text: string): void {
+    const others = this.kept?.filter(([own]) => own !== key) ?? [];
+    this.kept = [...others, [key, text] as const].slice(-KEPT_ISSUERS);
+  }
+}
