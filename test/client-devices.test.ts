@@ -59,7 +59,11 @@ describe("the client", () => {
         assert.equal((await client.send("readResource", "a://é x")).contents[0].uri, "a://é x");
         const { messages } = await client.send("getPrompt", "check", { zone: "N" });
         assert.equal(messages[0].content.text, '{"zone":"N"}');
-        const completion = await client.send("complete", { type: "ref/prompt", name: "check" }, { name: "zone", value: "no" });
+        const completion = await client.send(
+          "complete",
+          { type: "ref/prompt", name: "check" },
+          { name: "zone", value: "no" },
+        );
         assert.deepEqual(completion.values, ["North", "northeast"]);
         assert.equal((await client.send("request", "pump/prime")).primed, true);
         await assert.rejects(client.send("getPrompt", "refusing"), { code: 1403, data: { retry: false } });
@@ -83,7 +87,10 @@ describe("the client", () => {
         await client.text("count", {}, { nested: true });
         await client.seen("nested", 2);
         await client.text("log");
-        assert.deepEqual(client.valuesOf("notification").map(({ params }) => params.data), [{ level: "error" }]);
+        assert.deepEqual(
+          client.valuesOf("notification").map(({ params }) => params.data),
+          [{ level: "error" }],
+        );
       });
 
       it("cancels and times out, and the device stops", async () => {

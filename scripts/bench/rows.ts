@@ -6,6 +6,7 @@ import { gatewayMedians } from "./gateway";
 import { countInstructions, keptAlive, newConnection, overStdio, type Route } from "./instructions";
 import { addedBytes, bytesPerTool, residentBytes, residentBytesWith, smallestHeap, totalOf } from "./memory";
 import { overMqtt, overMqttInTurn, overMqttOnce } from "./mqtt";
+import { clientResidentBytes } from "./calling";
 import { officialResidentBytes } from "./official";
 import { preloadedDemo } from "./preloaded";
 import { compareRates } from "./throughput";
@@ -176,6 +177,12 @@ export const rows: Row[] = [
     title: "Resident RAM that Zenoh adds, connected",
     goal: "2,048 B",
     cells: { simulator: async () => `${figure(await addedBytes(overZenoh, await environmentOf("simulator")))} B` },
+  },
+  {
+    name: "client-resident",
+    title: "Resident RAM that a client adds, connected over HTTP",
+    goal: "2,048 B",
+    cells: { simulator: async () => `${figure(await clientResidentBytes())} B` },
   },
   ...(Object.keys(SETUPS) as Setup[]).flatMap(access),
   gateway("gateway", "stdio"),

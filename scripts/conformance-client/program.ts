@@ -3,6 +3,7 @@ import Timer from "timer";
 import { createClient, type Client, type OpenJson, type ServerRequest } from "mcp-xs/client";
 import { http } from "mcp-xs/client-http";
 import { oauth } from "mcp-xs/client-oauth";
+import { METHOD_NOT_FOUND } from "../../src/errors";
 import type { Agent } from "../../transports/client/http/agent";
 import { headerOf } from "../../transports/client/http/connection";
 import { parseUrl } from "../../transports/client/http/url";
@@ -49,7 +50,12 @@ async function useAll(client: Client, { toolCalls }: Context): Promise<void> {
   const { capabilities } = await client.discover();
   const tools = await client.listTools();
   for (const call of toolCalls ?? []) await client.callTool(call.name, call.arguments);
-  for (const { name, inputSchema } of toolCalls ? [] : tools) await client.callTool(name, filledIn(inputSchema?.read()));
+  for (const { name, inputSchema } of toolCalls ? [] : tools) {
+    // One scenario's server lists a tool, and has no method to call it.
+    await client.callTool(name, filledIn(inputSchema?.read())).catch((error) => {
+      if (error.code !== METHOD_NOT_FOUND) throw error;
+    });
+  }
   if (capabilities.has("resources")) for (const { uri } of await client.listResources()) await client.readResource(uri);
   if (capabilities.has("prompts")) for (const { name } of await client.listPrompts()) await client.getPrompt(name);
 }

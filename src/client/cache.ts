@@ -3,6 +3,7 @@ import Timer from "timer";
 import type { Schema } from "../schema/index";
 import { LONGEST_MS } from "./budget";
 import type { Reply } from "./exchange";
+import { bytesOf } from "./json";
 import type { Session } from "./session";
 import type { Notification } from "./types";
 
@@ -55,7 +56,7 @@ export class Cache {
   /** Replaces what is under `key`. Without a positive `ttlMs` it only removes that. */
   set(key: string, value: Entry["value"], size: number, ttlMs: unknown, scope: unknown, stamp: Stamp): void {
     this.drop((entry) => entry.key === key);
-    const bytes = ENTRY_BYTES + key.length + size;
+    const bytes = ENTRY_BYTES + bytesOf(key) + size;
     let free = this.session.limits.maxKeptBytes - bytes;
     if (typeof ttlMs !== "number" || ttlMs < 1 || free < 0 || stamp.changes !== this.changes) return;
     for (const entry of this.entries) free -= entry.bytes;
@@ -72,7 +73,8 @@ export class Cache {
   invalidate({ method, params }: Notification): void {
     // A change to a resource may be one to any part of it.
     if (method === "notifications/resources/updated") this.clear(`resources/read ${params.uri ?? ""}`);
-    else if (method.endsWith("/list_changed")) this.clear(method.slice("notifications/".length, -"list_changed".length));
+    else if (method.endsWith("/list_changed"))
+      this.clear(method.slice("notifications/".length, -"list_changed".length));
   }
 
   clear(prefix = ""): void {

@@ -1,5 +1,6 @@
 import { HEADER_MISMATCH } from "../errors";
 import type { Schema } from "../schema/index";
+import { OWN_CALL_BYTES } from "./budget";
 import type { Call } from "./call";
 import { badReply, type ClientError } from "./errors";
 import type { JsonMap } from "./json";
@@ -12,24 +13,32 @@ import type { CallResult } from "./types";
 
 type AnyTool = RemoteTool<unknown, unknown>;
 
-export async function callTool(call: Call, tool: string | AnyTool, args: object): Promise<CallResult<unknown>> {
+/** No async function, since one would take a kilobyte more for as long as the call waits. */
+export function callTool(call: Call, tool: string | AnyTool, args: object): Promise<CallResult<unknown>> {
   const known = typeof tool === "string" ? undefined : tool;
   const name = known?.name ?? (tool as string);
-  known?.checkArguments(args);
   const learnt = call.budget.cache?.get(headersKey(name)) as Schema["headers"] | undefined;
-  try {
-    return finish(await send(call, name, args, learnt ?? known?.input?.headers ?? []), known);
-  } catch (thrown) {
-    if ((thrown as ClientError).code !== HEADER_MISMATCH) throw thrown;
-    // Nothing has run. A list is fetched only now, because most tools have no headers and a list may not fit.
-    const headers = await listedHeaders(call, name);
-    if (headers === undefined) throw thrown;
-    return finish(await send(call, name, args, headers), known);
-  }
+  return send(call, name, args, learnt ?? known?.input?.headers ?? [], known).then(
+    (result) => finish(result, known),
+    async (thrown) => {
+      if ((thrown as ClientError)?.code !== HEADER_MISMATCH) throw thrown;
+      // Nothing has run. A list is fetched only now, because most tools have no headers and a list may not fit.
+      call.keptBytes += OWN_CALL_BYTES;
+      const headers = await listedHeaders(call, name);
+      if (headers === undefined) throw thrown;
+      return finish(await send(call, name, args, headers), known);
+    },
+  );
 }
 
-function send(call: Call, name: string, args: object, headers: Schema["headers"]): Promise<JsonMap> {
-  return request(call, { method: "tools/call", params: { name, arguments: args }, mirrored: paramHeaders(headers, args) });
+function send(call: Call, name: string, args: object, headers: Schema["headers"], tool?: AnyTool): Promise<JsonMap> {
+  try {
+    tool?.checkArguments(args);
+    const mirrored = paramHeaders(headers, args);
+    return request(call, { method: "tools/call", params: { name, arguments: args }, mirrored });
+  } catch (thrown) {
+    return Promise.reject(thrown);
+  }
 }
 
 async function listedHeaders(call: Call, name: string): Promise<Schema["headers"] | undefined> {

@@ -1,10 +1,15 @@
 import Time from "time";
 import Timer from "timer";
 import { elapsed } from "../transport";
-import { LONGEST_MS, Share } from "./budget";
+import { LONGEST_MS, OWN_CALL_BYTES, Share } from "./budget";
 import { timedOut } from "./errors";
 import type { Session } from "./session";
 import type { CallOptions } from "./types";
+
+/** Runs a step that does not throw in a job of its own, where it has all of XS's small stack. */
+export function soon(step: () => unknown): void {
+  Promise.resolve().then(() => void step());
+}
 
 /** A piece of work that waits for one thing at a time. It has a deadline, can be stopped, and counts its memory. */
 export class Call extends Share {
@@ -15,6 +20,8 @@ export class Call extends Share {
   declare error: Error | undefined;
   /** What it holds beyond the reply in hand. */
   declare keptBytes: number;
+  /** The part of the reply in hand that is only needed while it is read. */
+  declare rawBytes: number;
   /** Ends the present wait. */
   declare interrupt: ((error: Error) => void) | undefined;
   declare onStop: (() => void) | undefined;
@@ -26,7 +33,8 @@ export class Call extends Share {
 
   constructor(session: Session, ms: number) {
     super(session);
-    this.keptBytes = 0;
+    this.rawBytes = 0;
+    this.count((this.keptBytes = OWN_CALL_BYTES));
     this.pauses = 0;
     this.otherMs = session.limits.answerMs;
     this.arm(ms);
@@ -76,7 +84,14 @@ export class Call extends Share {
   /** Forgets the last reply. */
   relax(): void {
     this.interrupt = undefined;
+    this.rawBytes = 0;
     this.count(this.keptBytes);
+  }
+
+  /** Counts the bytes of a reply, until `relax`. */
+  countRaw(bytes: number): void {
+    this.rawBytes += bytes;
+    this.count(this.heldBytes + bytes);
   }
 
   stop(error: Error): void {

@@ -1,9 +1,9 @@
 import { BUSY } from "../errors";
 import type { OpenJson } from "../json/read";
-import { CALL_BYTES } from "../limits";
 import { handled } from "../request";
 import { MODERN, SERVER_INFO_KEY } from "../versions";
-import type { Call } from "./call";
+import { APP_CALL_BYTES } from "./budget";
+import { soon, type Call } from "./call";
 import { callTool } from "./call-tool";
 import { badReply, cancelled, ClientError } from "./errors";
 import { ready } from "./handshake";
@@ -135,26 +135,39 @@ export class Client {
     const { calls, closing, freeBytes, limits, subscriptions } = this.session;
     if (closing) throw cancelled("The client is closed");
     const count = calls.filter(({ options }) => options).length + (subscriptions?.length ?? 0);
-    if (count < limits.maxCalls && freeBytes >= CALL_BYTES) return;
+    if (count < limits.maxCalls && freeBytes >= APP_CALL_BYTES + limits.readBytes * 2) return;
     const limit = count < limits.maxCalls ? "maxHeldBytes" : "maxCalls";
     throw new ClientError(BUSY, `The client is busy with ${count} other calls (${limit}), and sent nothing`);
   }
 
   private run<Result>(options: T.CallOptions = {}, work: (call: Call) => Promise<Result>): T.Pending<Result> {
-    let call: Call | undefined;
-    const outcome = new Promise<Result>((resolve) => {
-      const { timeoutMs = this.session.limits.callMs } = options;
+    const { timeoutMs = this.session.limits.callMs } = options;
+    try {
       if (!(timeoutMs > 0)) throw new RangeError("timeoutMs must be over 0");
       this.admit();
-      const begun = (call = this.session.begin(timeoutMs));
-      begun.options = options;
-      begun.count((begun.keptBytes = CALL_BYTES));
-      // In a job of its own, since the app may have little of the stack left.
-      const working = Promise.resolve(begun).then(work);
-      resolve(working.finally(() => ((call = undefined), begun.end())));
-    });
-    return Object.assign(handled(outcome), { cancel: () => void Promise.resolve().then(() => call?.stop(cancelled())) });
+    } catch (thrown) {
+      return Object.assign(handled(Promise.reject(thrown)), { cancel() {} });
+    }
+    const call = this.session.begin(timeoutMs);
+    call.options = options;
+    call.count((call.keptBytes = APP_CALL_BYTES));
+    return pending(call, work);
   }
+}
+
+/** Each promise that waits on another costs XS about 700 bytes, so there is just the one. */
+function pending<Result>(call: Call, work: (call: Call) => Promise<Result>): T.Pending<Result> {
+  const outcome = new Promise<Result>((resolve, reject) => {
+    // In a job of its own, since the app may have little of the stack left.
+    soon(() =>
+      work(call).then(
+        (result) => (call.end(), resolve(result)),
+        (error) => (call.end(), handled(outcome), reject(error)),
+      ),
+    );
+  }) as Promise<Result> & { cancel(): void };
+  outcome.cancel = () => soon(() => call.stop(cancelled()));
+  return outcome;
 }
 
 async function describeServer(call: Call): Promise<T.ServerDescription> {

@@ -3,7 +3,7 @@ import { encodeText } from "../engine";
 import type { Span } from "../json/cursor";
 import { JsonWriter } from "../json/writer";
 import { MODERN } from "../versions";
-import type { Call } from "./call";
+import { soon, type Call } from "./call";
 import { timedOut } from "./errors";
 import type { Outgoing } from "./transport";
 
@@ -53,8 +53,16 @@ export class Exchange implements Outgoing {
   /** Sends a message. A request gives its reply, whose bytes count as the call's. */
   static send(call: Call, draft: Draft): Promise<Reply | undefined> {
     call.relax();
-    // In a job of its own, with the whole stack.
-    return Promise.resolve().then(() => new Exchange(call, draft).start(draft.patienceMs));
+    return new Promise((resolve, reject) => {
+      soon(() => {
+        try {
+          if (call.error) throw call.error;
+          new Exchange(call, draft).start(draft.patienceMs, resolve, reject);
+        } catch (thrown) {
+          reject(thrown);
+        }
+      });
+    });
   }
 
   accept(): void {
@@ -64,7 +72,8 @@ export class Exchange implements Outgoing {
 
   answer({ buffer, start, end }: Span): void {
     if (!this.end(true)) return;
-    this.call.count(this.call.heldBytes + buffer.byteLength);
+    this.call.relax();
+    this.call.countRaw(buffer.byteLength);
     this.resolve({ buffer, start, end, status: this.status });
   }
 
@@ -82,20 +91,20 @@ export class Exchange implements Outgoing {
     session.post("notifications/cancelled", { requestId: this.id });
   }
 
-  private start(patienceMs: number | undefined): Promise<Reply | undefined> {
+  private start(patienceMs: number | undefined, resolve: Exchange["resolve"], reject: Exchange["reject"]): void {
     const { call } = this;
-    return call.wait((resolve, reject) => {
-      this.resolve = resolve;
-      this.reject = reject;
-      call.interrupt = (error) => this.abandon(error);
-      call.budget.exchanges.push(this);
-      if (patienceMs) this.timer = Timer.set(() => this.losePatience(), patienceMs);
-      try {
-        call.budget.transport.send(this);
-      } catch (thrown) {
-        this.fail(thrown as Error);
-      }
-    });
+    this.resolve = resolve;
+    this.reject = reject;
+    call.interrupt = this.abandon.bind(this);
+    // A server can make it large, with a state or a cursor that has to be sent back.
+    call.countRaw(this.body?.byteLength ?? 0);
+    call.budget.exchanges.push(this);
+    if (patienceMs) this.timer = Timer.set(() => this.losePatience(), patienceMs);
+    try {
+      call.budget.transport.send(this);
+    } catch (thrown) {
+      this.fail(thrown as Error);
+    }
   }
 
   private losePatience(): void {

@@ -16,7 +16,12 @@ export function releaseFeed({ legacy, options, subscriptions }: Session): void {
   if (!options.onRequest && !subscriptions?.length) legacy?.feed?.stop(cancelled());
 }
 
-async function follow(session: Session, legacy: Legacy, onOpen: () => void, fail: (error: Error) => void): Promise<void> {
+async function follow(
+  session: Session,
+  legacy: Legacy,
+  onOpen: () => void,
+  fail: (error: Error) => void,
+): Promise<void> {
   const call = (legacy.feed = session.begin(Infinity));
   // Some servers send no head before the first event.
   let timer: Timer | undefined = Timer.set(() => ((timer = undefined), onOpen()), session.limits.stallMs);

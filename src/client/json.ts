@@ -1,5 +1,5 @@
 // A server's bytes to values, within the limits. Objects are Maps, so that no name of the server's becomes a property.
-import { parseNames } from "../engine";
+import { encodeText, parseNames } from "../engine";
 import { BUSY, RpcError } from "../errors";
 import { textOf, type Span } from "../json/cursor";
 import { countValues } from "../json/guard";
@@ -65,6 +65,11 @@ export function mapIn(value: OpenJson | undefined, name: string): JsonMap | unde
 export function textsIn(value: OpenJson | undefined, name: string): string[] | undefined {
   const member = memberIn(value, name);
   return Array.isArray(member) ? member.filter((item) => typeof item === "string") : undefined;
+}
+
+/** What a text takes in memory. */
+export function bytesOf(text: string | undefined): number {
+  return text ? encodeText(text).byteLength : 0;
 }
 
 /** The same bytes in a buffer of their own. */

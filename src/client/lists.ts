@@ -1,13 +1,13 @@
 // Lists, page after page.
-import { weigh } from "../json/weigh";
 import { quote } from "../errors";
+import { VALUE_BYTES } from "../limits";
 import type { Schema } from "../schema/index";
 import { MODERN } from "../versions";
 import { MAX_PAGES } from "./budget";
 import { Cache, type Stamp } from "./cache";
 import type { Call } from "./call";
 import { badReply } from "./errors";
-import { textIn, type JsonMap } from "./json";
+import { bytesOf, textIn, type JsonMap } from "./json";
 import { listIn, plain } from "./plain";
 import { request, type Asking } from "./request";
 import { headersOf, readToolList, SCHEMA_NAMES, type RemoteSchema } from "./tool-schemas";
@@ -52,8 +52,8 @@ export async function list<Item>(call: Call, kind: ListKind<Item>, each?: (item:
     page.clear();
     if (!next) return all;
     if (next === cursor) throw badReply("its next page is the same page");
+    call.keptBytes = each ? call.keptBytes + bytesOf(next) - bytesOf(cursor) : call.heldBytes - call.rawBytes;
     cursor = next;
-    if (!each) call.keptBytes = call.heldBytes;
   }
   throw badReply(`the list has over ${MAX_PAGES} pages`);
 }
@@ -65,7 +65,9 @@ export function headersKey(tool: string): string {
 
 function convertTool(source: JsonMap, call: Call, page: JsonMap, stamp: Stamp): ListedTool | undefined {
   const session = call.budget;
-  const [inputSchema, outputSchema] = SCHEMA_NAMES.map((name) => source.get(name) as unknown as RemoteSchema | undefined);
+  const [inputSchema, outputSchema] = SCHEMA_NAMES.map(
+    (name) => source.get(name) as unknown as RemoteSchema | undefined,
+  );
   for (const name of SCHEMA_NAMES) source.delete(name);
   const tool = Object.assign(plain<ListedTool>(source), { inputSchema }, outputSchema && { outputSchema });
   if (!session.transport.isHttp || session.version !== MODERN) return tool;
@@ -76,7 +78,10 @@ function convertTool(source: JsonMap, call: Call, page: JsonMap, stamp: Stamp): 
     return void session.log(`The tool ${quote(tool.name)} is left out`, thrown);
   }
   // They outlive the page, since a server says when they are wrong.
-  const bytes = weigh(headers, session.limits.maxKeptBytes);
+  const bytes = headers.reduce(
+    (sum, { name, path }) => sum + bytesOf(name + path) + (path.length + 6) * VALUE_BYTES,
+    0,
+  );
   const ttlMs = headers.length ? Infinity : 0;
   Cache.of(session).set(headersKey(tool.name), headers, bytes, ttlMs, page.get("cacheScope"), stamp);
   return tool;

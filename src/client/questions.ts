@@ -16,6 +16,8 @@ import type { ServerRequest } from "./types";
 const MAX_ID_BYTES = 256;
 const MAX_QUESTIONS = 16;
 
+const UNKNOWN = Object.freeze({ error: Object.freeze({ code: METHOD_NOT_FOUND, message: "Method not found" }) });
+
 const CAPABILITY_FOR: ReadonlyMap<string, string> = new Map([
   ["elicitation/create", "elicitation"],
   ["sampling/createMessage", "sampling"],
@@ -65,8 +67,7 @@ export function takeRequest(session: Session, message: Span): void {
     const id = textOf(written);
     const method = textIn(request, "method") ?? "";
     if (isTaken(session, method)) return queueQuestion(session, id, request, share);
-    if (method === "ping") respond(session, id, { result: session.withMeta({}) });
-    else respond(session, id, { error: { code: METHOD_NOT_FOUND, message: "Method not found" } });
+    respond(session, id, method === "ping" ? { result: session.withMeta({}) } : UNKNOWN);
     share.count(0);
   } catch (thrown) {
     share.count(0);
@@ -101,6 +102,7 @@ async function outcomeOf(session: Session, id: string, request: JsonMap): Promis
 }
 
 function respond(session: Session, id: string, outcome: object): void {
-  const message = { id: new RawJson(id), ...outcome };
-  session.enqueue((call) => Exchange.send(call, { message, version: session.version }));
+  session.enqueue((call) =>
+    Exchange.send(call, { message: { id: new RawJson(id), ...outcome }, version: session.version }),
+  );
 }

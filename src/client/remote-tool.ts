@@ -37,7 +37,10 @@ export function remoteTool<
   readonly name: string;
   readonly inputSchema?: Input;
   readonly outputSchema?: Output;
-}): RemoteTool<Input extends undefined ? object : ToSchema<Input>, Output extends undefined ? OpenJson : FromSchema<Output>> {
+}): RemoteTool<
+  Input extends undefined ? object : ToSchema<Input>,
+  Output extends undefined ? OpenJson : FromSchema<Output>
+> {
   const { name, inputSchema, outputSchema } = definition;
   const input = inputSchema ? compileSchema(inputSchema, `remoteTool "${name}": inputSchema`) : undefined;
   const output = outputSchema ? compileSchema(outputSchema, `remoteTool "${name}": outputSchema`) : undefined;

@@ -8,7 +8,7 @@ import { badReply, type ClientError } from "./errors";
 import type { Draft, Reply } from "./exchange";
 import { openFeed } from "./feed";
 import { ready } from "./handshake";
-import { copyOf, mapIn, textIn, type JsonMap } from "./json";
+import { bytesOf, copyOf, mapIn, textIn, type JsonMap } from "./json";
 import { answerAll } from "./questions";
 import { resultOf } from "./reply";
 import type { Params, Session } from "./session";
@@ -38,6 +38,7 @@ export async function request(call: Call, asking: Asking): Promise<JsonMap> {
     const requests = mapIn(result, "inputRequests");
     const requestState = textIn(result, "requestState");
     result = undefined;
+    call.keptBytes += bytesOf(requestState) - bytesOf(retry?.requestState as string | undefined);
     if (round < MAX_ROUNDS) retry = { inputResponses: requests && (await answerAll(call, requests)), requestState };
   }
   throw badReply(`it still asks for input after ${MAX_ROUNDS} rounds`);
@@ -73,7 +74,12 @@ async function attempt(call: Call, asking: Asking, retry: Params | undefined): P
 }
 
 /** Whether the server refused, without running anything, because it has been restarted or replaced. */
-export function noteIfForgotten(session: Session, era: number, version: string | undefined, error: ClientError): boolean {
+export function noteIfForgotten(
+  session: Session,
+  era: number,
+  version: string | undefined,
+  error: ClientError,
+): boolean {
   const { code, status } = error;
   const forgotten =
     code === UNSUPPORTED_VERSION || (status === 404 && version !== MODERN) || (status === 400 && code === SERVER_ERROR);
@@ -82,6 +88,6 @@ export function noteIfForgotten(session: Session, era: number, version: string |
 }
 
 function copyFor(call: Call, reply: Reply): Reply {
-  call.hold(call.heldBytes + reply.end - reply.start);
+  call.countRaw(reply.end - reply.start);
   return { ...copyOf(reply), status: reply.status };
 }

@@ -83,11 +83,13 @@ export class Session implements Receiver {
     return Exchange.send(call, { method, message, version: this.version, mirrored: standardHeaders(method, params) });
   }
 
-  /** Sends a notification or a request whose outcome matters to nobody. */
+  /** Sends a notification, or a 2026 request whose outcome matters to nobody. */
   post(method: string, params: Params): void {
     const isRequest = !method.startsWith("notifications/");
     try {
-      this.enqueue((call) => (isRequest ? this.ask(call, method, params) : this.notify(call, method, params)));
+      this.enqueue((call) =>
+        isRequest ? this.ask(call, method, params, { version: MODERN }) : this.notify(call, method, params),
+      );
     } catch (thrown) {
       this.log(`${method} was not sent`, thrown);
     }
@@ -144,6 +146,8 @@ export class Session implements Receiver {
   async waitForUser<T>(ask: (call: Call) => T | Promise<T>): Promise<T> {
     if (this.userWaits++ === 0) for (const other of this.calls) other.pause();
     const call = this.begin(this.limits.answerMs);
+    // It has no connection.
+    call.count(call.heldBytes >> 1);
     try {
       return await call.until(() => ask(call));
     } finally {

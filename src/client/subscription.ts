@@ -3,8 +3,8 @@ import Time from "time";
 import Timer from "timer";
 import { Backoff } from "../backoff";
 import { METHOD_NOT_FOUND } from "../errors";
-import { CALL_BYTES } from "../limits";
 import { elapsed } from "../transport";
+import { APP_CALL_BYTES } from "./budget";
 import type { Call } from "./call";
 import { cancelled, unreachable, type ClientError } from "./errors";
 import { openFeed, releaseFeed } from "./feed";
@@ -102,7 +102,7 @@ export class Subscription {
   private attempt(): void {
     this.timer = undefined;
     const call = (this.call = this.session.begin(this.session.limits.callMs));
-    call.count((call.keptBytes = CALL_BYTES));
+    call.count((call.keptBytes = APP_CALL_BYTES));
     this.listen(call).then(
       () => this.onEnded(call, unreachable("the server ended the subscription")),
       (error) => this.onEnded(call, error),

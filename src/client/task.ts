@@ -3,7 +3,7 @@ import { BUSY, quote, TIMED_OUT } from "../errors";
 import { MAX_ROUNDS } from "./budget";
 import type { Call } from "./call";
 import { badReply, cancelled, serverError, UNREACHABLE, type ClientError } from "./errors";
-import { mapIn, textIn, type JsonMap } from "./json";
+import { bytesOf, mapIn, textIn, type JsonMap } from "./json";
 import { answerAll } from "./questions";
 import { resultOf } from "./reply";
 import { MODERN } from "../versions";
@@ -114,7 +114,7 @@ class Follower {
 }
 
 function sizeOf(keys: readonly string[]): number {
-  return keys.reduce((sum, key) => sum + key.length + 32, 0);
+  return keys.reduce((sum, key) => sum + bytesOf(key) + 32, 0);
 }
 
 export function followTask(call: Call, seed: JsonMap): Promise<JsonMap> {

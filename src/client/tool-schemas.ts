@@ -77,6 +77,8 @@ function cutSchemas(reply: Reply, call: Call): (RemoteSchema | undefined)[] {
         schemas.push(bytes?.[0] === OPEN_OBJECT ? new RemoteSchema(checkedText(span!, call), maxValues) : undefined);
         if (bytes?.[0] !== OPEN_OBJECT) continue;
         call.hold(call.heldBytes + bytes.length + SCHEMA_BYTES);
+        // Its place in the reply will be counted too, though nothing is made of that.
+        call.rawBytes += bytes.length;
         bytes.fill(0x20)[0] = 0x30;
       }
     }

@@ -45,7 +45,10 @@ describe("the conformance suite's client scenarios", function () {
       assert.ok(file, `${name} did not run`);
       const checks: any[] = JSON.parse(readFileSync(space.path(file), "utf8"));
       const stderr = readFileSync(space.path(join(dirname(file), "stderr.txt")), "utf8");
-      assert.ok(checks.some(({ status }) => status === "SUCCESS"), `${name} checked nothing\n${stderr}`);
+      assert.ok(
+        checks.some(({ status }) => status === "SUCCESS"),
+        `${name} checked nothing\n${stderr}`,
+      );
       if (name in REFUSALS) assert.match(stderr, REFUSALS[name], name);
       else assert.doesNotMatch(stderr, /conformance-client:|XS abort/, `${name}\n${stderr}`);
       const odd = checks.filter(({ status }) => status !== "SUCCESS" && status !== "INFO");

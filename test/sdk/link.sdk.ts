@@ -5,7 +5,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { publicModules } from "../../cli/package";
 import { link } from "../../cli/firmware/link";
-import { bundleMain, writeManifest, writeProject } from "../../cli/firmware/project";
+import { manifestsFor } from "../../cli/firmware/manifests";
+import { bundleMain, importsOf, writeManifest, writeProject } from "../../cli/firmware/project";
 import { runTool, sdkPath } from "../../cli/firmware/sdk";
 import { root } from "../support/sim";
 
@@ -49,6 +50,40 @@ describe("linking for the ESP32", () => {
     const checks = ["--noEmit", "--noCheck", "false", "--noResolve", "false"];
     await runTool(["tsc", "-p", join(folder, "modules", "main-tsconfig.json"), ...checks]);
   });
+
+  for (const parts of [[], ["oauth"], ["oauth", "tls"]]) {
+    it(`links a client with ${["HTTP", "a stream", "MQTT", ...parts].join(", ")}, and warns of nothing of ours`, async () => {
+      const [auth, tls] = ["oauth", "tls"].map((part) => parts.includes(part));
+      writeFileSync(
+        join(output, "app.ts"),
+        `import { defineServer, tool } from "mcp-xs";
+        import { createClient, remoteTool } from "mcp-xs/client";
+        ${["http", "stream", "mqtt", ...parts].map((part) => `import { ${part} } from "mcp-xs/client-${part}";`).join("\n")}
+        import { button } from "${root}examples/button";
+        const remote = remoteTool({ name: "b", outputSchema: { type: "object" } });
+        const run = (options) => [http, stream, mqtt].map((make) => createClient({
+          transport: make({ ...options, auth: ${auth && "oauth(options)"}, tls: ${tls && "tls()"} }),
+        }).callTool(remote, {}));
+        export default defineServer({ name: "a", version: "1", tools: [tool({ name: "a", run })], extensions: [button] });`,
+      );
+      const main = await bundleMain(`${root}boards/main.ts`, join(output, "app.ts"));
+      assert.equal(main.includes("code_challenge"), auth);
+      const manifests = manifestsFor(
+        { transports: { http: {} }, manifests: [] } as any,
+        importsOf(main),
+        `${root}manifests`,
+      );
+      const manifest = await writeProject(join(output, "project"), main, manifests);
+      const { warnings, compilerWarnings, modules } = await link({ manifest, platform, output });
+      assert.deepEqual(
+        importsOf(main).filter((name) => !modules.includes(name)),
+        [],
+      );
+      // The SDK's own TLS modules keep state.
+      const sources = [...warnings, ...compilerWarnings].map((warning) => warning.split(":")[0]);
+      assert.deepEqual(sources.sort(), tls ? ["ssl/cache", "ssl/cert"] : [], warnings.join("\n"));
+    });
+  }
 
   it("warns of an app's writable state, and of nothing else in its bundle", async () => {
     writeFileSync(

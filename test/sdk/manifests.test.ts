@@ -66,5 +66,9 @@ describe("the manifests", () => {
       files.filter((file) => /^src\/(features\/(?!metrics)|index)|^transports\/(?!http\/).*\//.test(file)),
       [],
     );
+    assert.deepEqual(
+      files.filter((file) => /client|response-reader|download/.test(file)),
+      [],
+    );
   });
 });

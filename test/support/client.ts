@@ -19,6 +19,7 @@ export function startClient(engine = "xs", { file = "client", heap = 65536 } = {
     program.child.stdin.write(`${JSON.stringify({ id, op, args })}\n`);
     const reply = new Promise<any>((resolve, reject) => {
       waiting.set(id, ({ value, error }) => (error ? reject(Object.assign(new Error(), error)) : resolve(value)));
+      program.exited.then(() => reject(new Error(`the client exited: ${program.stderr().replace(/^@.*\n/gm, "")}`)));
     });
     return Object.assign(reply, { cancel: () => send("cancel", id) });
   }
@@ -45,10 +46,6 @@ export function startClient(engine = "xs", { file = "client", heap = 65536 } = {
     if (message.id) return waiting.get(message.id)!(message);
     driver.events.push(message);
     if (message.asked) await send("answer", message.asked, await driver.answer(message.value));
-  });
-  program.exited.then(() => {
-    const error = { message: `the client has exited: ${program.stderr().replace(/^@.*\n/gm, "")}` };
-    for (const settle of waiting.values()) settle({ error });
   });
   return driver;
 }

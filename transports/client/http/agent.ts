@@ -23,7 +23,7 @@ export class Agent {
 
   /** Resolves when the response has ended, or when no more of it is wanted. */
   fetch(request: HttpRequest): Promise<void> {
-    return new Promise((resolve, reject) => this.send(request, MAX_REDIRECTS, (e) => (e ? reject(e) : resolve())));
+    return new Promise((resolve, reject) => this.send(request, (error) => (error ? reject(error) : resolve())));
   }
 
   /** As `fetch`, until the call is stopped. */
@@ -53,7 +53,8 @@ export class Agent {
     this.spare?.close();
   }
 
-  private send(request: HttpRequest, redirects: number, done: (error?: Error) => void): void {
+  /** As `fetch`, without the memory of a promise. */
+  send(request: HttpRequest, done: (error?: Error) => void, redirects = MAX_REDIRECTS): void {
     const { origin, host, port, secure } = request.url;
     if (request.aborted) return done(cancelled());
     if (secure && !this.tls) return done(unreachable('https:// needs the option `tls`, from "mcp-xs/client-tls"'));
@@ -75,7 +76,7 @@ export class Agent {
         if (error ? heard || !reused || !request.repeatable : !next) return done(error);
         request.url = next ?? request.url;
         Promise.resolve()
-          .then(() => this.send(request, redirects - (next ? 1 : 0), done))
+          .then(() => this.send(request, done, redirects - (next ? 1 : 0)))
           .catch(done);
       },
     });

@@ -65,7 +65,8 @@ class HttpTransport implements ClientTransport {
     for (const [name, value] of Object.entries(headers)) {
       const lower = name.toLowerCase();
       const taken = OWN_HEADERS.includes(` ${lower} `) || lower.startsWith("mcp-");
-      if (isHeaderName(name) && isPrintable(value) && !taken && !(lower === "authorization" && (token || auth))) continue;
+      if (isHeaderName(name) && isPrintable(value) && !taken && !(lower === "authorization" && (token || auth)))
+        continue;
       throw new TypeError(`The header ${quote(name)} is the client's own, or is not printable ASCII.`);
     }
     this.options = options;
@@ -89,14 +90,13 @@ class HttpTransport implements ClientTransport {
   send(message: Outgoing): void {
     if (message.method === "initialize" || message.version === MODERN) this.session = undefined;
     if (this.session) this.version = message.version;
-    message.carrier = true;
-    this.deliver(message).catch((error) => message.fail(error));
+    return this.deliver(message, {});
   }
 
   release(message: Outgoing, answered: boolean): void {
-    const request = message.carrier as HttpRequest | true | undefined;
+    const request = message.carrier as HttpRequest | undefined;
     message.carrier = undefined;
-    if (typeof request !== "object") return;
+    if (request === undefined) return;
     if (answered) request.connection?.detach();
     else this.agent.abort(request);
   }
@@ -115,16 +115,21 @@ class HttpTransport implements ClientTransport {
     agent.close();
   }
 
-  private async deliver(message: Outgoing): Promise<void> {
-    const { agent, authorizer } = this;
-    for (const attempts: Attempts = {}; message.carrier;) {
-      const token = authorizer?.token;
-      const refusal: { challenge?: string } = {};
-      await agent.fetch((message.carrier = this.requestFor(message, refusal)));
+  private deliver(message: Outgoing, attempts: Attempts): void {
+    const token = this.authorizer?.token;
+    const refusal: { challenge?: string } = {};
+    return this.agent.send((message.carrier = this.requestFor(message, refusal)), (error) => {
       if (!message.carrier) return;
-      if (refusal.challenge === undefined) throw unreachable("its response ended without a reply");
-      await authorizer!.renew(message.status, refusal.challenge, token, attempts);
-    }
+      if (!error && refusal.challenge !== undefined) this.renew(message, refusal.challenge, token, attempts);
+      else message.fail(error ?? unreachable("its response ended without a reply"));
+    });
+  }
+
+  private renew(message: Outgoing, challenge: string, refused: string | undefined, attempts: Attempts): void {
+    Promise.resolve()
+      .then(() => this.authorizer!.renew(message.status, challenge, refused, attempts))
+      .then(() => message.carrier && this.deliver(message, attempts))
+      .catch((error) => message.fail(error));
   }
 
   private requestFor(message: Outgoing, refusal: { challenge?: string }): HttpRequest {

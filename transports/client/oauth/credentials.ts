@@ -1,5 +1,6 @@
 // What is kept for one issuer and one resource. Nothing in it is ever looked up under another's name.
 import { Digest } from "crypt";
+import { bytesOf } from "../../../src/client/json";
 import { encodeText, parseNames } from "../../../src/engine";
 import type { CredentialStore } from "./options";
 
@@ -28,20 +29,22 @@ export function sha256(text: string): ArrayBuffer {
 export class Drawer {
   declare private readonly store: CredentialStore;
   declare private readonly owner: string;
-  declare private readonly maxChars: number;
+  declare private readonly maxBytes: number;
 
-  constructor(store: CredentialStore, issuer: string, resource: string, maxChars: number) {
+  constructor(store: CredentialStore, issuer: string, resource: string, maxBytes: number) {
     const digest = new Uint8Array(sha256(`${issuer} ${resource}`));
     this.store = store;
     this.owner = digest.reduce((hex, byte) => hex + (0x100 + byte).toString(16).slice(1), "");
-    this.maxChars = maxChars;
+    this.maxBytes = maxBytes;
   }
 
   /** What is damaged counts as missing. */
   async load(): Promise<Credentials> {
     const text = await this.store.load(this.owner.slice(0, KEY_CHARS));
     try {
-      return text?.startsWith(`${this.owner}{`) ? (parseNames(text.slice(this.owner.length), NAMES) as Credentials) : {};
+      return text?.startsWith(`${this.owner}{`)
+        ? (parseNames(text.slice(this.owner.length), NAMES) as Credentials)
+        : {};
     } catch {
       return {};
     }
@@ -49,7 +52,8 @@ export class Drawer {
 
   async save(credentials: Credentials): Promise<void> {
     const text = JSON.stringify(credentials);
-    if (text.length > this.maxChars) throw new Error(`the credentials are over ${this.maxChars} bytes (maxHeaderBytes)`);
+    if (bytesOf(text) > this.maxBytes)
+      throw new Error(`the credentials are over ${this.maxBytes} bytes (maxHeaderBytes)`);
     await this.store.save(this.owner.slice(0, KEY_CHARS), this.owner + text);
   }
 }

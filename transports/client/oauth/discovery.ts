@@ -2,7 +2,7 @@
 import { textIn, textsIn, type JsonMap } from "../../../src/client/json";
 import { quote } from "../../../src/errors";
 import { parseUrl, pathOf, type Url } from "../http/url";
-import { endpoint, fetchJson, type Flow } from "./requests";
+import { endpoint, fetchJson, MAX_URL_CHARS, type Flow } from "./requests";
 import { scopesIn } from "./text";
 
 export interface Resource {
@@ -51,14 +51,15 @@ export async function findResource(
   const root = `${server.origin}/.well-known/oauth-protected-resource`;
   const json = await firstOf(flow, "protected resource", stated ? [stated] : [root + trimmedPath(server), root]);
   const resource = textIn(json, "resource") ?? "";
-  const named = parseUrl(resource);
+  const named = resource.length <= MAX_URL_CHARS ? parseUrl(resource) : undefined;
   // Or else a server could have a token made for another, and use it there.
-  if (named.origin !== server.origin || !`${trimmedPath(server)}/`.startsWith(`${trimmedPath(named)}/`)) {
+  if (named?.origin !== server.origin || !`${trimmedPath(server)}/`.startsWith(`${trimmedPath(named)}/`)) {
     throw new Error(`the metadata is that of ${quote(resource)}, which is another resource`);
   }
   const issuers = textsIn(json, "authorization_servers") ?? [];
   const issuer = issuers.find((one) => prefers(one)) ?? issuers[0];
   if (issuer === undefined) throw new Error("the server names no authorization server");
+  endpoint(issuer, server);
   return { resource, issuer, scope: scopesIn(textsIn(json, "scopes_supported")?.join(" ")).join(" ") || undefined };
 }
 

@@ -8,7 +8,7 @@ import { sha256, type Credentials, type Drawer } from "./credentials";
 import { BASIC, POST, type Provider, type Resource } from "./discovery";
 import type { OAuthClient, OAuthOptions } from "./options";
 import { fetchJson, type Answer, type Flow } from "./requests";
-import { base64Url, decodeForm, encodeForm, scopesIn, type Form } from "./text";
+import { base64Url, decodeForm, encodeForm, encodePart, scopesIn, type Form } from "./text";
 
 const MAX_REDIRECT_CHARS = 2048;
 
@@ -72,7 +72,7 @@ async function redeem(grant: Grant, identity: Identity, form: Form): Promise<Err
   let headers = "Content-Type: application/x-www-form-urlencoded\r\n";
   let own: Form = { client_id: clientId, client_secret: method === POST ? clientSecret : undefined };
   if (clientSecret && method === BASIC) {
-    const pair = `${encodeURIComponent(clientId)}:${encodeURIComponent(clientSecret)}`;
+    const pair = `${encodePart(clientId)}:${encodePart(clientSecret)}`;
     headers += `Authorization: Basic ${encodeBase64(new Uint8Array(encodeText(pair)))}\r\n`;
     own = {};
   }

@@ -28,7 +28,8 @@ class OAuth implements Authorizer {
   declare private renewing: Promise<void> | undefined;
 
   constructor(options: OAuthOptions, agent: Agent, server: Url) {
-    if (!server.secure && !isLoopback(server.host)) throw new Error("OAuth needs an https:// server, or one on loopback.");
+    if (!server.secure && !isLoopback(server.host))
+      throw new Error("OAuth needs an https:// server, or one on loopback.");
     this.options = options;
     this.agent = agent;
     this.server = server;

@@ -1,14 +1,28 @@
 // The small formats of OAuth: forms, challenges and scopes.
+import { bytesOf } from "../../../src/client/json";
 import { encodeBase64 } from "../../../src/engine";
 
 const MAX_FIELDS = 32;
 const MAX_SCOPES = 64;
+const MAX_SCOPE_BYTES = 1024;
+/** Encoding can make a text three times as long. */
+const MAX_FORM_CHARS = 4096;
 
 export type Form = Readonly<Record<string, string | undefined>>;
 
 export function encodeForm(form: Form): string {
-  const pairs = Object.entries(form).filter(([, value]) => value !== undefined);
-  return pairs.map(([name, value]) => `${name}=${encodeURIComponent(value!)}`).join("&");
+  let text = "";
+  for (const [name, value] of Object.entries(form)) {
+    if (value === undefined) continue;
+    text += `${text && "&"}${name}=${encodePart(value, MAX_FORM_CHARS - text.length)}`;
+  }
+  return text;
+}
+
+export function encodePart(value: string, most = MAX_FORM_CHARS >> 2): string {
+  const encoded = encodeURIComponent(value);
+  if (encoded.length > most) throw new Error("the issuer's names or tokens are too long to send back");
+  return encoded;
 }
 
 /** Throws if it is malformed, or has a name twice. */
@@ -58,6 +72,8 @@ export function parseChallenge(header: string): Map<string, string> {
 export function scopesIn(...lists: (string | undefined)[]): string[] {
   const scopes = lists.flatMap((list) => list?.split(" ", MAX_SCOPES + 1) ?? []).filter((scope) => scope !== "");
   const distinct = scopes.filter((scope, at) => scopes.indexOf(scope) === at);
-  if (distinct.length > MAX_SCOPES) throw new Error(`the server asks for over ${MAX_SCOPES} scopes`);
+  if (distinct.length > MAX_SCOPES || bytesOf(distinct.join(" ")) > MAX_SCOPE_BYTES) {
+    throw new Error(`the server asks for over ${MAX_SCOPES} scopes, or over ${MAX_SCOPE_BYTES} bytes of them`);
+  }
   return distinct;
 }
