@@ -1,6 +1,7 @@
 // Replies that are huge, deep, endless or malformed, at the client on XS in a fixed heap.
 import assert from "node:assert/strict";
 import type { Socket } from "node:net";
+import { setTimeout as delay } from "node:timers/promises";
 import fc from "fast-check";
 import { generate } from "mqtt-packet";
 import { listen } from "./support/broker";
@@ -157,6 +158,21 @@ for (const heap of [65536, 32768]) {
         const outcomes = await Promise.allSettled(Array.from({ length: 6 }, () => client.text("any")));
         for (const outcome of outcomes)
           if (outcome.status === "rejected") assert.ok(outcome.reason.code > 1000, outcome.reason);
+      }
+    });
+
+    it("holds only so many questions while the user does not answer", async () => {
+      const question = (length: number) => ({ method: "elicitation/create", params: { message: "?".repeat(length) } });
+      const inputRequests = { a: question(maxBodyBytes - 200) };
+      const floods = [9, 900, maxBodyBytes - 200].map((length) =>
+        endless(SSE_HEAD, () => event({ id: serial++, ...question(length) })),
+      );
+      for (attack of [...floods, result(() => JSON.stringify({ resultType: "input_required", inputRequests }))]) {
+        await client.use({ url: `http://127.0.0.1:${server.port}/mcp`, quiet: true, asks: "silently" });
+        const calls = Promise.allSettled([1, 2, 3].map(() => client.text("any")));
+        await delay(60);
+        await client.send("close");
+        for (const outcome of await calls) assert.ok((outcome as any).reason.code > 1000, (outcome as any).reason);
       }
     });
 

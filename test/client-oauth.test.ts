@@ -78,10 +78,10 @@ describe("the client's OAuth", () => {
     const metadata = Object.fromEntries(
       Array.from({ length: 26 }, (_, at) => [`signing_alg_values_supported_${at}`, algorithms]),
     );
-    const { world } = await setUp({ metadata, token: "t".repeat(3800) });
+    const { world } = await setUp({ metadata, token: "t".repeat(3000) });
     await client.text("any");
     world.valid = "";
-    world.token = "u".repeat(3800);
+    world.token = "u".repeat(3000);
     await client.text("any");
     assert.deepEqual(world.grants, ["authorization_code", "refresh_token"]);
   });
@@ -107,12 +107,12 @@ describe("the client's OAuth", () => {
       [{ metadata: { authorization_endpoint: "javascript:alert(1)" } }, /A URL must look like/],
       [{ metadata: { code_challenge_methods_supported: ["plain"] } }, /PKCE/],
       [{ metadata: { padding: "x".repeat(9000) } }, /maxBodyBytes/],
-      [{ metadata: { deep: JSON.parse("[".repeat(99) + "]".repeat(99)) } }, /maxDepth/],
+      [{ metadata: { scopes_supported: JSON.parse("[".repeat(99) + "]".repeat(99)) } }, /maxDepth/],
       [{ redirect: { state: "forged" } }, /another request/],
       [{ redirect: { error: "access_denied" } }, /access_denied/],
       [{ location: other.url }, /status 307/],
       [{ token: "a\r\nX: 1" }, /access token must/],
-      [{ token: "x".repeat(7000) }, /credentials are over/],
+      [{ token: "x".repeat(7000) }, /credentials are over|maxHeldBytes/],
       [{ metadata: { token_endpoint: `https://a.invalid/${"x".repeat(600)}` } }, /over 512/],
       [{ never: true }, /refuses a token/],
     ];

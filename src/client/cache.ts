@@ -1,6 +1,5 @@
 // Results that the server allows to be kept, as the bytes that came. So what an app does to a result changes no other.
 import Timer from "timer";
-import type { Schema } from "../schema/index";
 import { LONGEST_MS } from "./budget";
 import type { Reply } from "./exchange";
 import { bytesOf } from "./json";
@@ -12,7 +11,7 @@ const ENTRY_BYTES = 448;
 
 interface Entry {
   readonly key: string;
-  readonly value: Reply | Schema["headers"];
+  readonly value: Reply | string;
   readonly bytes: number;
   /** For a private result, the credentials with which it was asked for. */
   readonly credentials: number | undefined;

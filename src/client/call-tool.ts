@@ -4,7 +4,7 @@ import { OWN_CALL_BYTES } from "./budget";
 import type { Call } from "./call";
 import { badReply, type ClientError } from "./errors";
 import type { JsonMap } from "./json";
-import { headersKey, list, TOOLS } from "./lists";
+import { learntHeaders, list, TOOLS } from "./lists";
 import { listIn, plain } from "./plain";
 import type { RemoteTool } from "./remote-tool";
 import { request } from "./request";
@@ -17,7 +17,7 @@ type AnyTool = RemoteTool<unknown, unknown>;
 export function callTool(call: Call, tool: string | AnyTool, args: object): Promise<CallResult<unknown>> {
   const known = typeof tool === "string" ? undefined : tool;
   const name = known?.name ?? (tool as string);
-  const learnt = call.budget.cache?.get(headersKey(name)) as Schema["headers"] | undefined;
+  const learnt = learntHeaders(call, name);
   return send(call, name, args, learnt ?? known?.input?.headers ?? [], known).then(
     (result) => finish(result, known),
     async (thrown) => {

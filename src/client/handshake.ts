@@ -9,10 +9,15 @@ import { copyOf, mapIn, textIn, textsIn } from "./json";
 import { resultOf } from "./reply";
 import type { Session } from "./session";
 
+/** The part of a call that it does not take until it sends something. */
+const CONNECTION_BYTES = 3072;
+
 /** Waits until the revision is known. Calls share one handshake, which goes on if one of them is cancelled. */
 export async function ready(session: Session, call: Call): Promise<void> {
   if (session.version !== undefined && session.connecting === undefined) return;
+  call.count(call.heldBytes - CONNECTION_BYTES);
   await call.until(() => (session.connecting ??= handled(handshake(session))));
+  call.count(call.heldBytes + CONNECTION_BYTES);
   if (session.version === undefined) throw unreachable("the connection ended");
 }
 

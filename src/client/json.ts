@@ -1,7 +1,7 @@
 // A server's bytes to values, within the limits. Objects are Maps, so that no name of the server's becomes a property.
 import { encodeText, parseNames } from "../engine";
 import { BUSY, RpcError } from "../errors";
-import { textOf, type Span } from "../json/cursor";
+import { CLOSE_OBJECT, END, JsonCursor, OPEN_OBJECT, QUOTE, textOf, type Span } from "../json/cursor";
 import { countValues } from "../json/guard";
 import { readOpenJson, type OpenJson } from "../json/read";
 import { VALUE_BYTES } from "../limits";
@@ -33,6 +33,26 @@ export function checkedText(span: Span, { budget }: Share): string {
 
 /** Reads an object, and adds what it takes to `share`. */
 export function readObject(span: Span, share: Share): JsonMap {
+  const value = readValue(span, share);
+  if (value instanceof Map) return value;
+  throw badReply("it is not a JSON object");
+}
+
+/** Reads only these members of an object. The rest is stepped over, and takes no memory. */
+export function readMembers(span: Span, share: Share, names: readonly string[]): JsonMap {
+  const members: JsonMap = new Map();
+  const cursor = new JsonCursor(span);
+  let token = cursor.next() === OPEN_OBJECT ? cursor.next() : END;
+  for (; token === QUOTE; token = cursor.next()) {
+    const name = cursor.string();
+    cursor.skipValue(cursor.next());
+    if (names.includes(name)) members.set(name, readValue(cursor.span(), share));
+  }
+  if (token !== CLOSE_OBJECT) throw badReply("it is not a JSON object");
+  return members;
+}
+
+function readValue(span: Span, share: Share): OpenJson {
   checkedText(span, share);
   const { limits, freeBytes } = share.budget;
   const size = span.end - span.start;
@@ -43,7 +63,6 @@ export function readObject(span: Span, share: Share): JsonMap {
   } catch (thrown) {
     throw (thrown as RpcError).code === BUSY ? noRoom() : badReply(thrown);
   }
-  if (!(value instanceof Map)) throw badReply("it is not a JSON object");
   share.count(share.heldBytes + size + tally.values * OPEN_VALUE_BYTES);
   return value;
 }

@@ -1,6 +1,5 @@
 // Lists, page after page.
 import { quote } from "../errors";
-import { VALUE_BYTES } from "../limits";
 import type { Schema } from "../schema/index";
 import { MODERN } from "../versions";
 import { MAX_PAGES } from "./budget";
@@ -59,8 +58,14 @@ export async function list<Item>(call: Call, kind: ListKind<Item>, each?: (item:
 }
 
 /** The key in the cache of the headers that a tool wants. A change to the tools clears it. */
-export function headersKey(tool: string): string {
+function headersKey(tool: string): string {
   return `tools/headers ${tool}`;
+}
+
+/** The headers that a tool wanted when it was last listed. They are kept as text, which takes a sixth of the room. */
+export function learntHeaders(call: Call, tool: string): Schema["headers"] | undefined {
+  const text = call.budget.cache?.get(headersKey(tool)) as string | undefined;
+  return text === undefined ? undefined : (JSON.parse(text) as string[][]).map(([name, ...path]) => ({ name, path }));
 }
 
 function convertTool(source: JsonMap, call: Call, page: JsonMap, stamp: Stamp): ListedTool | undefined {
@@ -78,11 +83,8 @@ function convertTool(source: JsonMap, call: Call, page: JsonMap, stamp: Stamp): 
     return void session.log(`The tool ${quote(tool.name)} is left out`, thrown);
   }
   // They outlive the page, since a server says when they are wrong.
-  const bytes = headers.reduce(
-    (sum, { name, path }) => sum + bytesOf(name + path) + (path.length + 6) * VALUE_BYTES,
-    0,
-  );
+  const text = JSON.stringify(headers.map(({ name, path }) => [name, ...path]));
   const ttlMs = headers.length ? Infinity : 0;
-  Cache.of(session).set(headersKey(tool.name), headers, bytes, ttlMs, page.get("cacheScope"), stamp);
+  Cache.of(session).set(headersKey(tool.name), text, bytesOf(text), ttlMs, page.get("cacheScope"), stamp);
   return tool;
 }

@@ -146,8 +146,6 @@ export class Session implements Receiver {
   async waitForUser<T>(ask: (call: Call) => T | Promise<T>): Promise<T> {
     if (this.userWaits++ === 0) for (const other of this.calls) other.pause();
     const call = this.begin(this.limits.answerMs);
-    // It has no connection.
-    call.count(call.heldBytes >> 1);
     try {
       return await call.until(() => ask(call));
     } finally {

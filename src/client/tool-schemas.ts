@@ -50,8 +50,9 @@ function spanOf(text: string): Span {
 
 /** As `resultOf`, for `tools/list`. Each schema is a `RemoteSchema`. */
 export function readToolList(reply: Reply, call: Call): JsonMap {
-  const schemas = reply.status < 300 ? cutSchemas(reply, call) : [];
-  const result = resultOf(reply, call);
+  const cuts: number[] = [];
+  const schemas = reply.status < 300 ? copySchemas(reply, call, cuts) : [];
+  const result = resultOf(without(reply, cuts), call);
   if (schemas.length === 0) return result;
   let at = 0;
   for (const tool of listIn(result, "tools", "name") as Map<string, unknown>[]) {
@@ -60,8 +61,21 @@ export function readToolList(reply: Reply, call: Call): JsonMap {
   return result;
 }
 
-/** Takes each tool's schemas out of the bytes, and leaves a 0 in their place. */
-function cutSchemas(reply: Reply, call: Call): (RemoteSchema | undefined)[] {
+/** The reply with a 0 in place of each run from a start to an end in `cuts`. It moves the bytes where they lie. */
+function without(reply: Reply, cuts: number[]): Reply {
+  const bytes = new Uint8Array(reply.buffer);
+  let end = cuts.sort((one, other) => one - other)[0] ?? reply.end;
+  for (let at = 1; at < cuts.length; at += 2) {
+    const next = cuts[at + 1] ?? reply.end;
+    bytes[end++] = 0x30;
+    bytes.copyWithin(end, cuts[at], next);
+    end += next - cuts[at];
+  }
+  return { ...reply, end };
+}
+
+/** Each tool's schemas. Where they start and end is added to `cuts`. */
+function copySchemas(reply: Reply, call: Call, cuts: number[]): (RemoteSchema | undefined)[] {
   const schemas: (RemoteSchema | undefined)[] = [];
   const { maxValues } = call.budget.limits;
   try {
@@ -73,13 +87,11 @@ function cutSchemas(reply: Reply, call: Call): (RemoteSchema | undefined)[] {
       cursor.skipValue(OPEN_OBJECT);
       for (const name of SCHEMA_NAMES) {
         const span = locate(cursor, [name]);
-        const bytes = span && new Uint8Array(span.buffer, span.start, span.end - span.start);
-        schemas.push(bytes?.[0] === OPEN_OBJECT ? new RemoteSchema(checkedText(span!, call), maxValues) : undefined);
-        if (bytes?.[0] !== OPEN_OBJECT) continue;
-        call.hold(call.heldBytes + bytes.length + SCHEMA_BYTES);
-        // Its place in the reply will be counted too, though nothing is made of that.
-        call.rawBytes += bytes.length;
-        bytes.fill(0x20)[0] = 0x30;
+        const isObject = span !== undefined && new JsonCursor(span).next() === OPEN_OBJECT;
+        schemas.push(isObject ? new RemoteSchema(checkedText(span, call), maxValues) : undefined);
+        if (!isObject) continue;
+        call.hold(call.heldBytes + span.end - span.start + SCHEMA_BYTES);
+        cuts.push(span.start, span.end);
       }
     }
     return schemas;

@@ -135,14 +135,14 @@ class HttpTransport implements ClientTransport {
   private requestFor(message: Outgoing, refusal: { challenge?: string }): HttpRequest {
     const { body, method = "" } = message;
     const { receiver } = this.agent;
-    let headers = this.headers(message.version);
-    if (body) headers += "Accept: application/json, text/event-stream\r\nContent-Type: application/json\r\n";
-    else headers += "Accept: text/event-stream\r\n";
-    for (const [name, value] of message.mirrored) headers += `${name}: ${headerValue(value)}\r\n`;
+    const lines = (): string => this.headers(message.version) + headersOf(message);
     return {
       verb: body ? "POST" : "GET",
       url: parseUrl(this.options.url),
-      headers,
+      // Made when it is sent, so that no waiting call holds a copy of a long token.
+      get headers() {
+        return lines();
+      },
       body,
       repeatable: message.id === undefined || READING.some((ending) => method.endsWith(ending)),
       // Nothing else would show that such a stream has died.
@@ -185,6 +185,13 @@ class HttpTransport implements ClientTransport {
     message.accept();
     return expectsMessages;
   }
+}
+
+function headersOf({ body, mirrored }: Outgoing): string {
+  if (!body) return "Accept: text/event-stream\r\n";
+  let lines = "Accept: application/json, text/event-stream\r\nContent-Type: application/json\r\n";
+  for (const [name, value] of mirrored) lines += `${name}: ${headerValue(value)}\r\n`;
+  return lines;
 }
 
 function sessionIn(head: string): string | undefined {

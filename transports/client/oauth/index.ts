@@ -1,5 +1,7 @@
 // mcp-xs/client-oauth: OAuth 2.1 for the HTTP transport.
+import { Share } from "../../../src/client/budget";
 import { BAD_REPLY, ClientError } from "../../../src/client/errors";
+import { bytesOf } from "../../../src/client/json";
 import { describe, OWN_CODES } from "../../../src/errors";
 import { handled } from "../../../src/request";
 import { isLoopback } from "../../loopback";
@@ -17,6 +19,8 @@ export type { CredentialStore, OAuthClient, OAuthOptions } from "./options";
 
 /** For one request: a kept token, a refreshed one, a new one, and one with more scopes. */
 const MAX_ATTEMPTS = 4;
+/** What a renewal takes beyond its documents: suspended functions, promises and a connection. */
+const RENEWAL_BYTES = 12_288;
 
 class OAuth implements Authorizer {
   declare token: string | undefined;
@@ -25,6 +29,7 @@ class OAuth implements Authorizer {
   declare private readonly agent: Agent;
   declare private readonly server: Url;
   declare private readonly store: CredentialStore;
+  declare private readonly share: Share;
   declare private renewing: Promise<void> | undefined;
 
   constructor(options: OAuthOptions, agent: Agent, server: Url) {
@@ -34,6 +39,7 @@ class OAuth implements Authorizer {
     this.agent = agent;
     this.server = server;
     this.store = options.store ?? new MemoryStore();
+    this.share = new Share(agent.receiver);
     this.changes = 0;
   }
 
@@ -48,9 +54,12 @@ class OAuth implements Authorizer {
   private async run(status: number, challenge: string, attempts: Attempts): Promise<void> {
     const { agent, server } = this;
     const call = agent.receiver.begin(agent.receiver.limits.callMs);
+    call.count((call.keptBytes = RENEWAL_BYTES));
     try {
       this.token = await this.obtain({ agent, call, server }, status, challenge, attempts);
       this.changes++;
+      // It is in the store too.
+      this.share.count(this.token.length * 2);
     } catch (thrown) {
       // A failure on the way says nothing of the credentials, so it keeps its own code.
       throw thrown instanceof ClientError && thrown.code !== BAD_REPLY ? thrown : failure(status, describe(thrown));
@@ -70,6 +79,7 @@ class OAuth implements Authorizer {
     const drawer = new Drawer(this.store, target.issuer, target.resource, flow.agent.receiver.limits.maxHeaderBytes);
     const credentials = await flow.call.until(() => drawer.load());
     const { accessToken } = credentials;
+    for (const text of Object.values(credentials)) flow.call.keptBytes += bytesOf(`${text}`);
     // After a reboot, or after a return to this issuer.
     if (accessToken && accessToken !== this.token && attempts.count === 1) return accessToken;
 

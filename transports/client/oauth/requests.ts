@@ -1,9 +1,7 @@
 // OAuth's HTTP requests. None carries an access token, and each goes only where secrets may.
 import type { Call } from "../../../src/client/call";
-import { checkedText, type JsonMap } from "../../../src/client/json";
-import { parseNames } from "../../../src/engine";
+import { readMembers, type JsonMap } from "../../../src/client/json";
 import { quote } from "../../../src/errors";
-import type { Span } from "../../../src/json/cursor";
 import { isLoopback } from "../../loopback";
 import type { Agent } from "../http/agent";
 import { mediaTypeOf } from "../http/connection";
@@ -24,22 +22,15 @@ export interface Answer {
 
 export const MAX_URL_CHARS = 512;
 
-// Written as properties, so that the linker has the names and they cost no RAM.
-// prettier-ignore
-const NAMES = Object.freeze(Object.keys({
-  resource: 0, authorization_servers: 0, scopes_supported: 0, issuer: 0, authorization_endpoint: 0, token_endpoint: 0,
-  registration_endpoint: 0, code_challenge_methods_supported: 0, token_endpoint_auth_methods_supported: 0,
-  client_id_metadata_document_supported: 0, authorization_response_iss_parameter_supported: 0,
-  client_id: 0, client_secret: 0, token_endpoint_auth_method: 0, access_token: 0, refresh_token: 0, token_type: 0,
-  error: 0, error_description: 0,
-}));
-
-/** An issuer's metadata is long, and most of it is of no use here, so the rest is never built. */
-function readMembers(message: Span, call: Call): JsonMap {
-  const object = Object(parseNames(checkedText(message, call), NAMES));
-  call.countRaw(message.end - message.start);
-  return new Map(NAMES.map((name) => [name, object[name]]));
-}
+/** An issuer's metadata is long, and only these members of any answer are of use. */
+const NAMES = Object.freeze([
+  ...["resource", "authorization_servers", "scopes_supported", "issuer"],
+  ...["authorization_endpoint", "token_endpoint", "registration_endpoint"],
+  ...["code_challenge_methods_supported", "token_endpoint_auth_methods_supported"],
+  ...["client_id_metadata_document_supported", "authorization_response_iss_parameter_supported"],
+  ...["client_id", "client_secret", "token_endpoint_auth_method"],
+  ...["access_token", "refresh_token", "token_type", "error", "error_description"],
+]);
 
 /** Throws unless the URL is https. Only a server that is itself on loopback may name plain http there. */
 export function endpoint(text: string, server: Url): Url {
@@ -67,7 +58,10 @@ export async function fetchJson(flow: Flow, address: string, headers = "", body?
       answer.status = status;
       return status < 300 ? type !== "text/html" && type !== "text/event-stream" : !!body && type.endsWith("json");
     },
-    onMessage: (message) => void (answer.json = readMembers(message, call)),
+    onMessage(message) {
+      call.countRaw(message.buffer.byteLength);
+      answer.json = readMembers(message, call, NAMES);
+    },
   });
   return answer;
 }
