@@ -232,7 +232,8 @@ describe("the client's readers", () => {
     const files = ["transports/client/http/event-reader.ts", "transports/client/message-buffer.ts"];
     const { EventReader, MessageBuffer } = await importDeviceCode(...files);
     const text =
-      "\ufeffdata:é\r\ndata:  b\r\n\r\n: c\rid: 1\rdata\r\revent: other\ndata: no\n\nevent: message\ndata: d:e\n\ndata: cut";
+      "\ufeffdata:é\r\ndata:  b\r\n\r\n: c\rid: 1\rdata\r\revent: other\ndata: no\n\n" +
+      "event: message\ndata: d:e\n\ndata: cut";
     for (const pieces of cutsOf(Buffer.from(text))) {
       const reader = new EventReader(new MessageBuffer({ limits: { maxBodyBytes: 9 }, freeBytes: 9 }));
       const events = [];

@@ -103,7 +103,7 @@ describe("the client on XS", () => {
   }
 
   for (const enableJsonResponse of [false, true]) {
-    it(`uses the official v1 server with ${enableJsonResponse ? "JSON" : "SSE"} replies, and outlives its session`, async () => {
+    it(`uses the official v1 server with ${enableJsonResponse ? "JSON" : "SSE"}, and outlives its session`, async () => {
       const sessions = new Map<unknown, StreamableHTTPServerTransport>();
       const server = await started(
         serveHttp(async (request, response, body) => {

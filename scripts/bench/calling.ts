@@ -12,12 +12,13 @@ const env = { MCP_XS_PRELOADED: "" };
 function relay(url?: string): string {
   const transport = `http({ url: "${url}", token: "${"t".repeat(32)}", keepAliveMs: 60000 })`;
   const client = `(server.client ??= createClient({ name: "relay", version: "1.0.0", transport: ${transport} }))`;
+  const echoed = url ? `(await ${client}.callTool("echo", { text })).content[0].text` : "text";
   return `import { defineServer, tool } from "mcp-xs";
     import { createClient } from "mcp-xs/client";
     import { http } from "mcp-xs/client-http";
     const inputSchema = { type: "object", properties: { text: { type: "string" } }, required: ["text"] };
-    const run = async ({ text }, { server }) => ${url ? `(await ${client}.callTool("echo", { text })).content[0].text` : "text"};
-    export default defineServer({ name: "relay", version: "1.0.0", tools: [tool({ name: "echo", inputSchema, run })] });`;
+    const echo = tool({ name: "echo", inputSchema, run: async ({ text }, { server }) => ${echoed} });
+    export default defineServer({ name: "relay", version: "1.0.0", tools: [echo] });`;
 }
 
 async function usedAfterCalls(source: string): Promise<number> {

@@ -191,7 +191,7 @@ async function describeServer(call: Call): Promise<T.ServerDescription> {
  * once the device runs, and not while a module loads.
  *
  * @example
- * const lamp = createClient({ name: "button", version: "1.0.0", transport: http({ url: "http://lamp.local/mcp", token }) });
+ * const lamp = createClient({ name: "button", version: "1.0.0", transport: http({ url, token }) });
  * await lamp.callTool("set_lamp", { on: true });
  */
 export function createClient(options: T.ClientOptions): Client {

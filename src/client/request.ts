@@ -30,14 +30,14 @@ export async function request(call: Call, asking: Asking): Promise<JsonMap> {
   // Leaves the callers' frames behind, for the stack's sake.
   await undefined;
   for (let round = 0; round <= MAX_ROUNDS; round++) {
-    let result: JsonMap | undefined = await attempt(call, asking, retry);
+    const result = await attempt(call, asking, retry);
     const type = result.get("resultType") ?? "complete";
     if (type === "complete") return result;
     if (type === "task") return followTask(call, result);
     if (type !== "input_required") throw badReply(`its resultType is ${quote(typeof type === "string" ? type : "?")}`);
     const requests = mapIn(result, "inputRequests");
     const requestState = textIn(result, "requestState");
-    result = undefined;
+    result.clear();
     call.keptBytes += bytesOf(requestState) - bytesOf(retry?.requestState as string | undefined);
     if (round < MAX_ROUNDS) retry = { inputResponses: requests && (await answerAll(call, requests)), requestState };
   }

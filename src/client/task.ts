@@ -72,12 +72,12 @@ class Follower {
 
   /** The result, once there is one. */
   private async poll(): Promise<JsonMap | undefined> {
-    let task: JsonMap | undefined = await this.ask("tasks/get");
+    const task = await this.ask("tasks/get");
     const status = this.note(task);
     if (status === "working") return undefined;
     if (status !== "input_required") return this.outcome(task, status);
     const requests: JsonMap = mapIn(task, "inputRequests") ?? new Map();
-    task = undefined;
+    task.clear();
     const listed = [...requests.keys()];
     for (const key of this.answered) requests.delete(key);
     if (requests.size === 0) return undefined;

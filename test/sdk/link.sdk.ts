@@ -52,19 +52,23 @@ describe("linking for the ESP32", () => {
   });
 
   for (const parts of [[], ["oauth"], ["oauth", "tls"]]) {
-    it(`links a client with ${["HTTP", "a stream", "MQTT", ...parts].join(", ")}, and warns of nothing of ours`, async () => {
+    it(`links a client with ${["each transport", ...parts].join(", ")}, without a warning of ours`, async () => {
+      const imports = ["http", "stream", "mqtt", ...parts].map(
+        (part) => `import { ${part} } from "mcp-xs/client-${part}";`,
+      );
       const [auth, tls] = ["oauth", "tls"].map((part) => parts.includes(part));
       writeFileSync(
         join(output, "app.ts"),
         `import { defineServer, tool } from "mcp-xs";
         import { createClient, remoteTool } from "mcp-xs/client";
-        ${["http", "stream", "mqtt", ...parts].map((part) => `import { ${part} } from "mcp-xs/client-${part}";`).join("\n")}
+        ${imports.join("\n")}
         import { button } from "${root}examples/button";
         const remote = remoteTool({ name: "b", outputSchema: { type: "object" } });
         const run = (options) => [http, stream, mqtt].map((make) => createClient({
           transport: make({ ...options, auth: ${auth && "oauth(options)"}, tls: ${tls && "tls()"} }),
         }).callTool(remote, {}));
-        export default defineServer({ name: "a", version: "1", tools: [tool({ name: "a", run })], extensions: [button] });`,
+        const tools = [tool({ name: "a", run })];
+        export default defineServer({ name: "a", version: "1", tools, extensions: [button] });`,
       );
       const main = await bundleMain(`${root}boards/main.ts`, join(output, "app.ts"));
       assert.equal(main.includes("code_challenge"), auth);

@@ -29,7 +29,7 @@ export function startClient(engine = "xs", { file = "client", heap = 65536 } = {
     send,
     events: [] as any[],
     /** Answers `onRequest` and OAuth's `authorize`. */
-    answer: (_question: any): unknown => ({}),
+    answer: (() => ({})) as (question: any) => unknown,
     valuesOf: (name: string) => driver.events.filter(({ event }) => event === name).map(({ value }) => value),
     seen: (name: string, count = 1) => eventually(async () => driver.valuesOf(name).length >= count, name),
     text: async (...args: unknown[]) => (await send("callTool", ...args)).content[0]?.text,
