@@ -8,7 +8,8 @@ import { linkApp } from "../../cli/firmware/build";
 import { missingNatives } from "../../cli/firmware/natives";
 import { publicModules } from "../../cli/package";
 import { link } from "../../cli/firmware/link";
-import { bundleMain, writeManifest, writeProject } from "../../cli/firmware/project";
+import { manifestsFor } from "../../cli/firmware/manifests";
+import { bundleMain, importsOf, writeManifest, writeProject } from "../../cli/firmware/project";
 import { runTool, sdkPath } from "../../cli/firmware/sdk";
 import { root } from "../support/sim";
 
@@ -66,6 +67,44 @@ describe("linking for the ESP32", () => {
       assert.match(read("makefile"), /^STRIPS =\\\n\t-s "Atomics"\\\n\t-s "eval"\n/m);
       // The seventh number of the creation is the count by which the key table grows.
       assert.match(read("mc.xs.c"), /gxScripts,\s+\d+,\s+\{ (\d+, ){6}[1-9]/);
+    });
+  }
+
+  for (const parts of [[], ["oauth"], ["oauth", "tls"]]) {
+    it(`links a client with ${["each transport", ...parts].join(", ")}, without a warning of ours`, async () => {
+      const imports = ["http", "stream", "mqtt", ...parts].map(
+        (part) => `import { ${part} } from "mcp-xs/client-${part}";`,
+      );
+      const [auth, tls] = ["oauth", "tls"].map((part) => parts.includes(part));
+      writeFileSync(
+        join(output, "app.ts"),
+        `import { defineServer, tool } from "mcp-xs";
+        import { createClient, remoteTool } from "mcp-xs/client";
+        ${imports.join("\n")}
+        import { button } from "${root}examples/button";
+        const remote = remoteTool({ name: "b", outputSchema: { type: "object" } });
+        const run = (options) => [http, stream, mqtt].map((make) => createClient({
+          transport: make({ ...options, auth: ${auth && "oauth(options)"}, tls: ${tls && "tls()"} }),
+        }).callTool(remote, {}));
+        const tools = [tool({ name: "a", run })];
+        export default defineServer({ name: "a", version: "1", tools, extensions: [button] });`,
+      );
+      const main = await bundleMain(`${root}boards/main.ts`, join(output, "app.ts"));
+      assert.equal(main.includes("code_challenge"), auth);
+      const manifests = manifestsFor(
+        { transports: { http: {} }, manifests: [] } as any,
+        importsOf(main),
+        `${root}manifests`,
+      );
+      const manifest = await writeProject(join(output, "project"), main, manifests);
+      const { warnings, compilerWarnings, modules } = await link({ manifest, platform, output });
+      assert.deepEqual(
+        importsOf(main).filter((name) => !modules.includes(name)),
+        [],
+      );
+      // The SDK's own TLS modules keep state.
+      const sources = [...warnings, ...compilerWarnings].map((warning) => warning.split(":")[0]);
+      assert.deepEqual(sources.sort(), tls ? ["ssl/cache", "ssl/cert"] : [], warnings.join("\n"));
     });
   }
 
