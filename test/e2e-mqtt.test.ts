@@ -74,6 +74,19 @@ describe("MQTT", () => {
     });
   }
 
+  it("keeps a quiet client's QoS 1 records while another is busy", async () => {
+    const { broker, me } = await setUp();
+    const first = await me.ask(call("fire", {}, 1), { qos: 1 });
+    const busy = await started(mqttClient(broker.url, "mcp/busy/resp"));
+    const options = { qos: 1, properties: { responseTopic: "mcp/busy/resp" } };
+    for (let id = 0; id < 100; id++) await busy.ask(call("fired", {}, id), options);
+    me.inbox.length = 0;
+    const again = await me.ask(call("fire", {}, 1), { qos: 1 });
+    if (again.error) assertError(again, 1409, /already ran/);
+    else assert.deepEqual(again, first);
+    assert.equal(await me.text("fired"), "1");
+  });
+
   it("runs no retained request, whether it was there before or comes now", async () => {
     const broker = await started(startBroker());
     const me = await started(mqttClient(broker.url));

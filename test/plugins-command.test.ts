@@ -104,7 +104,8 @@ describe("an app's plugins()", () => {
   const mistakes = {
     'plugins({ publishers: ["abc"] })': /a publisher must be a public key/,
     "plugins({ grants: { a: { b: 1 } } })": /the grant "b" of "a" must be/,
-    "plugins({ heapBytes: 60000 })": /leaves the server less than/,
+    "plugins({ heapBytes: 45000 })": /leaves the server less than/,
+    "plugins({ heapBytes: 60000 })": /need a heap of \d+ bytes, and it has 65536/,
     "plugins(), plugins()": /only once/,
     'plugins({ grants: { a: { b: httpGet({ origin: "https://a.example" }) } } })': /an origin must look like/,
   };

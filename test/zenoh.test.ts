@@ -57,7 +57,11 @@ describe("Zenoh on XS", () => {
     const { errors, answers } = await session(queries.flat());
     assert.deepEqual(errors, []);
     assert.deepEqual(
-      answers.map(({ messages, ends }) => [messages.length, /maxBodyBytes|Busy/.test(messages[0].error.message), ends]),
+      answers.map(({ messages, ends }) => [
+        messages.length,
+        /parameters must be/.test(messages[0].error.message),
+        ends,
+      ]),
       times(40, () => [1, true, 1]),
     );
   });

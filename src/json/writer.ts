@@ -156,7 +156,10 @@ export class JsonWriter {
     const kind = value.constructor;
     if (kind === RawPieces) return this.open("", (value as RawPieces).pieces, "");
     if (kind === LazyArray) return this.open("[", (value as LazyArray).items, "]");
-    if (kind !== Object && value instanceof Map) return this.open("{", Map.prototype.keys.call(value), "}", value);
+    if (kind !== Object) {
+      if (value instanceof Map) return this.open("{", Map.prototype.keys.call(value), "}", value);
+      if (value instanceof RawJson) return this.begin(new RawJson(value.json))!;
+    }
     if (Symbol.iterator in value) return this.open("[", (value as Iterable<unknown>)[Symbol.iterator](), "]");
     return this.open("{", Object.keys(value).values(), "}", value);
   }

@@ -11,6 +11,9 @@ import type { Peer } from "./peer";
 
 /** Long enough for a sender to notice a dead connection, reconnect and send again. */
 const REMEMBERED_MS = 120_000;
+/** The records of each client that others do not push out. */
+const OWN_RECORDS = 4;
+const TAG_CHARS = 4;
 const KEY_CHARS = 16;
 /** A key, a tick count in base 36, and a space. */
 const RECORD_CHARS = KEY_CHARS + 8;
@@ -44,9 +47,11 @@ export class Replays implements Service {
   declare private readonly replies: Map<string, string>;
   declare private replyBytes: number;
   declare private heldBytes: number;
+  declare private readonly rememberedMs: number;
 
   constructor(server: Server) {
     this.server = server;
+    this.rememberedMs = Math.min(REMEMBERED_MS, server.limits.duplicateMs);
     this.ended = "";
     this.replies = new Map();
     this.replyBytes = this.heldBytes = 0;
@@ -65,14 +70,14 @@ export class Replays implements Service {
     const { maxCalls, maxBodyBytes } = this.server.limits;
     if (!this.replies.has(key)) return;
     this.forget(key);
-    if (this.ended.length >= maxCalls * 4 * RECORD_CHARS) this.dropOldest();
+    if (this.ended.length >= maxCalls * OWN_RECORDS * RECORD_CHARS) this.drop(this.spareRecord());
     this.ended += `${key}${(Time.ticks >>> 0).toString(36).padStart(7, "0")} `;
     if (reply !== undefined && reply.length <= maxBodyBytes >> 3) {
       this.replies.set(key, reply);
       this.replyBytes += bytesOf(reply);
     }
     this.trim(maxBodyBytes >> 1);
-    this.server.pollIn(REMEMBERED_MS);
+    this.server.pollIn(this.rememberedMs);
   }
 
   /** Drops a reply, or a request that turned out not to run. */
@@ -88,7 +93,7 @@ export class Replays implements Service {
     for (const key of this.replies.keys()) if (key.startsWith(start)) this.forget(key);
     for (let at = 0; (at = this.ended.indexOf(start, at)) >= 0;) {
       if (at % RECORD_CHARS !== 0) at++;
-      else this.ended = this.ended.slice(0, at) + this.ended.slice(at + RECORD_CHARS);
+      else this.drop(at);
     }
     this.trim(Infinity);
   }
@@ -96,8 +101,8 @@ export class Replays implements Service {
   poll(now: number): number {
     let left = 0;
     while (this.ended !== "" && left <= 0) {
-      left = REMEMBERED_MS - elapsed(parseInt(this.ended.slice(KEY_CHARS, RECORD_CHARS), 36), now);
-      if (left <= 0) this.dropOldest();
+      left = this.rememberedMs - elapsed(parseInt(this.ended.slice(KEY_CHARS, RECORD_CHARS), 36), now);
+      if (left <= 0) this.drop(0);
     }
     this.trim(Infinity);
     return left > 0 ? left : Infinity;
@@ -112,9 +117,23 @@ export class Replays implements Service {
     this.trim(0);
   }
 
-  private dropOldest(): void {
-    this.forget(this.ended.slice(0, KEY_CHARS));
-    this.ended = this.ended.slice(RECORD_CHARS);
+  /** Where the oldest record is whose client has enough newer ones, or else the oldest. */
+  private spareRecord(): number {
+    const { ended } = this;
+    for (let at = 0; at < ended.length; at += RECORD_CHARS) {
+      const tag = ended.slice(at, at + TAG_CHARS);
+      let newer = at;
+      for (let left = OWN_RECORDS; left > 0 && newer >= 0; left--) newer = ended.indexOf(tag, newer + RECORD_CHARS);
+      if (newer >= 0) return at;
+    }
+    return 0;
+  }
+
+  private drop(at: number): void {
+    const { ended } = this;
+    this.forget(ended.slice(at, at + KEY_CHARS));
+    const newer = ended.slice(at + RECORD_CHARS);
+    this.ended = at === 0 ? newer : ended.slice(0, at) + newer;
   }
 
   /** Keeps the newest replies that fit into `room`, and counts what is held. */
