@@ -53,6 +53,7 @@ export interface App extends Identity, CacheHints, Hooks {
   readonly name: string;
   readonly definition: ServerDefinition;
   readonly implementation: Implementation;
+  readonly writtenImplementation: RawJson;
   readonly instructions: string | undefined;
   readonly capabilities: Readonly<Record<string, Fields>>;
   /** Those, and the ones that revisions before 2026 know, as they are sent. */
@@ -93,6 +94,7 @@ export function defineServer(definition: ServerDefinition): App {
     ...describeServer(implementation),
     name,
     implementation,
+    writtenImplementation: prewritten(implementation),
     instructions: definition.instructions,
     capabilities,
     modernCapabilities: prewritten(capabilities),

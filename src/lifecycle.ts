@@ -6,6 +6,7 @@ import { prewritten } from "./json/writer";
 import { withCacheHints } from "./list";
 import { fieldNames, type Fields } from "./message";
 import type { Request } from "./request";
+import type { Server } from "./server";
 import { CAPABILITY_NAMES, Sessions } from "./session";
 import { LEGACY_VERSIONS, MODERN, NEWEST_LEGACY, SERVER_INFO_KEY, SUPPORTED_VERSIONS } from "./versions";
 
@@ -19,16 +20,20 @@ function initialize(request: Request): Fields {
   if (typeof asked !== "string") throw invalidParams('"protocolVersion" must be a string');
   const protocolVersion = LEGACY_VERSIONS.includes(asked) ? asked : NEWEST_LEGACY;
   channel.session = (server.sessions ??= new Sessions()).begin(protocolVersion, capabilities);
-  const { app, name } = server;
-  const serverInfo = { ...app.implementation, name };
-  return { protocolVersion, capabilities: app.legacyCapabilities, serverInfo, instructions: app.instructions };
+  const { legacyCapabilities, instructions } = server.app;
+  return { protocolVersion, capabilities: legacyCapabilities, serverInfo: infoOf(server), instructions };
+}
+
+function infoOf({ app, name }: Server): object {
+  return name === app.name ? app.writtenImplementation : { ...app.implementation, name };
 }
 
 function discover(request: Request): Fields {
-  const { app, name } = request.server;
+  const { app } = request.server;
   const { modernCapabilities: capabilities, instructions } = app;
-  const _meta = { [SERVER_INFO_KEY]: { ...app.implementation, name } };
-  return withCacheHints(request, { supportedVersions: VERSIONS, capabilities, instructions, _meta }, app);
+  const _meta = { [SERVER_INFO_KEY]: infoOf(request.server) };
+  const result = { resultType: "complete", supportedVersions: VERSIONS, capabilities, instructions, _meta };
+  return withCacheHints(request, result, app);
 }
 
 function cancel(notification: Request): undefined {

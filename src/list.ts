@@ -4,7 +4,7 @@ import { invalidParams } from "./errors";
 import { freezeGenerators } from "./freeze";
 import { LazyArray, RawJson } from "./json/writer";
 import { fieldNames, type Fields } from "./message";
-import type { Request } from "./request";
+import type { Request, Result } from "./request";
 import { MODERN } from "./versions";
 
 /** How long a client may keep a result, and whether it may share it. */
@@ -16,6 +16,10 @@ export interface CacheHints {
 }
 
 const NAMES = fieldNames("cursor");
+
+/** A list of up to this many pieces is sent as one, which takes half the time and the room of a few copies. */
+const SHORT_PIECES = 4;
+const SHORT_COPIES = 8;
 
 /** Adds the hints that the 2026 revision requires of lists and reads. */
 export function withCacheHints(request: Request, result: Fields, hints: CacheHints): Fields {
@@ -35,8 +39,9 @@ export function checkCacheHints({ ttlMs = 0, cacheScope = "private" }: CacheHint
 }
 
 /** Answers a list method. A cursor is the key of its page's first entry, so it survives changes and reboots. */
-export function listResult(request: Request, list: string): Fields {
-  const { catalog, limits, app } = request.server;
+export function listResult(request: Request, list: string): Result {
+  const server = request.server;
+  const { catalog, limits, app } = server;
   const cursor = request.fields(NAMES).cursor ?? undefined;
   if (cursor !== undefined && (typeof cursor !== "string" || catalog.find(list, cursor, request) === undefined)) {
     throw invalidParams("the cursor is not one of this list's. List again without it.");
@@ -48,6 +53,13 @@ export function listResult(request: Request, list: string): Fields {
     return !present ? listing : present(entry, listing);
   };
   const pageBytes = Math.min(limits.maxPageBytes, request.channel.root.pageBytes ?? Infinity);
+  const most = Math.min(pageBytes, limits.pieceChars * SHORT_PIECES);
+  // Layers need the result as a value.
+  if (cursor === undefined && !server.shape && server.hasRoom(most * SHORT_COPIES)) {
+    const all = joinedWithin(most, catalog.entries(list, request), listingOf);
+    const hints = JSON.stringify(withCacheHints(request, {}, app)).slice(1, -1);
+    if (all !== undefined) return `"${list}":[${all}]${hints && ","}${hints}`;
+  }
   const nextCursor =
     pageBytes < Infinity ? keyAfterPage(catalog.entries(list, request), cursor, pageBytes, listingOf) : undefined;
   const items = listings(catalog.entries(list, request), cursor, nextCursor, listingOf, limits.pieceChars);
@@ -55,6 +67,19 @@ export function listResult(request: Request, list: string): Fields {
 }
 
 type Listing = (entry: Entry) => string | undefined;
+
+/** All the listings, if they take at most `most` bytes. */
+function joinedWithin(most: number, entries: Iterable<Entry>, listingOf: Listing): string | undefined {
+  let joined = "";
+  let chars = 0;
+  for (const entry of entries) {
+    const listing = listingOf(entry);
+    if (listing === undefined) continue;
+    if ((chars += listing.length) > most) return undefined;
+    joined = joined ? joined + "," + listing : listing;
+  }
+  return encodeText(joined).byteLength > most ? undefined : joined;
+}
 
 /** The key of the first entry that does not fit into the page that begins at `from`. A page has at least one. */
 function keyAfterPage(entries: Iterable<Entry>, from: unknown, most: number, listingOf: Listing): string | undefined {

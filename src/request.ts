@@ -214,9 +214,10 @@ export class Request extends Message implements Context {
   private postFields(result: Fields, modern: boolean): void {
     const server = this.server;
     let end = modern ? server.resultEnd : "}}";
-    if (modern && (result._meta !== undefined || result.resultType !== undefined)) {
-      const _meta = { [SERVER_INFO_KEY]: new RawJson(server.info), ...(result._meta as Fields) };
-      result = { resultType: "complete", ...result, _meta };
+    const meta = result._meta as Fields | undefined;
+    if (modern && (meta !== undefined || result.resultType !== undefined)) {
+      if (!result.resultType || !meta?.[SERVER_INFO_KEY])
+        result = { resultType: "complete", ...result, _meta: { [SERVER_INFO_KEY]: new RawJson(server.info), ...meta } };
       end = "}}";
     }
     const writer = server.writerOf(result);

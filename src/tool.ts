@@ -122,7 +122,7 @@ export function withListedMeta(listing: string, member: string): string {
   return `${start}${member}${listing[start.length] === "}" ? "" : ","}${listing.slice(start.length)}`;
 }
 
-function listTools(request: Request): Fields {
+function listTools(request: Request): Result {
   return listResult(request, "tools");
 }
 

@@ -9,6 +9,7 @@ const MEMBER_CHARS = 12;
 const { getPrototypeOf, isFrozen, values, prototype: PLAIN } = Object;
 const { isArray } = Array;
 const { iterator } = Symbol;
+const { stringify } = JSON;
 
 /** The JSON of a value of about `room` characters at most, if it is made of plain objects, arrays and scalars. */
 export function plainJson(value: object, room: number): string | undefined {
@@ -22,7 +23,7 @@ export function plainJson(value: object, room: number): string | undefined {
     }
     let members = holders[at] as unknown[];
     if (!isArray(members)) {
-      if (getPrototypeOf(members) !== PLAIN || iterator in members) return undefined;
+      if (iterator in members) return undefined;
       members = values(members);
     }
     let left = members.length;
@@ -32,12 +33,14 @@ export function plainJson(value: object, room: number): string | undefined {
       const type = typeof member;
       if (type === "string") room -= (member as string).length;
       else if (type === "function") return undefined;
-      else if (type === "object" && member !== null) holders[count++] = member as object;
+      else if (type !== "object" || member === null) continue;
+      else if (isArray(member) || getPrototypeOf(member) === PLAIN) holders[count++] = member as object;
+      else return undefined;
     }
     if (room < 0) return undefined;
   }
   try {
-    return JSON.stringify(value);
+    return stringify(value);
   } catch {
     // XS refuses an object that is in flash.
     return undefined;

@@ -1,3 +1,4 @@
+import type { Fields } from "../message";
 import { plainJson } from "./plain";
 import { isBytes, isStream, StringPieces } from "./strings";
 
@@ -43,6 +44,11 @@ interface Frame {
 }
 
 const MAX_DEPTH = 48;
+
+// Looking up a global walks the list of them all.
+const { stringify } = JSON;
+const { isArray } = Array;
+const PLAIN = Object;
 
 /**
  * Writes a value as JSON a piece at a time, so that a result may be far larger than the heap.
@@ -115,22 +121,22 @@ export class JsonWriter {
       return separator + (this.begin(item) ?? "null");
     }
     if (owner === undefined) return item as string;
-    const member = memberOf(owner, item);
+    const member = owner.constructor === PLAIN ? (owner as Fields)[item as string] : memberOf(owner, item);
     const text = member === undefined ? undefined : this.begin(member);
     if (text === undefined) return "";
     frame.separator = ",";
-    return separator + JSON.stringify("" + item) + ":" + text;
+    return separator.concat(stringify("" + item), ":", text);
   }
 
   /** The whole of a small value, or the opening of a large one. Undefined for what JSON leaves out. */
   protected begin(value: unknown): string | undefined {
     const size = this.size;
     if (typeof value !== "object" || value === null) {
-      if (typeof value !== "string" || value.length <= size) return JSON.stringify(value);
+      if (typeof value !== "string" || value.length <= size) return stringify(value);
     } else if (value.constructor === RawJson) {
       const json = (value as RawJson).json;
       return json.length <= size ? json : this.open("", new StringPieces(json, size, false), "");
-    } else if (Array.isArray(value)) {
+    } else if (isArray(value)) {
       return this.whole(value) ?? this.open("[", value.values(), "]");
     } else if (typeof (value as Date).toJSON === "function") {
       const json: unknown = (value as Date).toJSON();
@@ -138,7 +144,7 @@ export class JsonWriter {
     } else if (isStream(value)) {
       if (this.repeatable) throw new TypeError("a structured value cannot hold a stream");
       return this.open('"', new StringPieces(value, size, true), '"');
-    } else if (value.constructor === Object) {
+    } else if (value.constructor === PLAIN) {
       return this.whole(value) ?? this.openObject(value);
     } else if (!isBytes(value)) {
       return this.openObject(value);
@@ -156,7 +162,7 @@ export class JsonWriter {
     const kind = value.constructor;
     if (kind === RawPieces) return this.open("", (value as RawPieces).pieces, "");
     if (kind === LazyArray) return this.open("[", (value as LazyArray).items, "]");
-    if (kind !== Object) {
+    if (kind !== PLAIN) {
       if (value instanceof Map) return this.open("{", Map.prototype.keys.call(value), "}", value);
       if (value instanceof RawJson) return this.begin(new RawJson(value.json))!;
     }

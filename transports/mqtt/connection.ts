@@ -1,5 +1,5 @@
 import { receive } from "../../src/dispatch";
-import { encodeOutput } from "../../src/engine";
+import { encodeOutput, joinBytes } from "../../src/engine";
 import type { Server } from "../../src/server";
 import { StreamChannel } from "../stream-channel";
 import { Body, CONNACK, DISCONNECTED, PINGRESP, PUBLISH, reasonFor, SUBACK, UNSUBACK } from "./decode";
@@ -129,12 +129,9 @@ export class Connection extends StreamChannel implements Budget {
     const payload = new Uint8Array(encodeOutput(text));
     const size = payload.length;
     if (size > most) return undefined;
-    const bytes = publishPacket(topic, this.v5 ? properties : undefined, size, size);
-    const length = bytes.length;
-    if (retain) bytes[0] |= RETAIN;
-    bytes.set(payload, length - size);
-    this.write(bytes, length);
-    return this.unsent === undefined;
+    const head = publishPacket(topic, this.v5 ? properties : undefined, size, 0);
+    if (retain) head[0] |= RETAIN;
+    return this.transmit(joinBytes(head, payload));
   }
 
   abort(): void {

@@ -97,7 +97,7 @@ export function prompt<const Arguments extends readonly PromptArgument[] = []>(
   });
 }
 
-function listPrompts(request: Request): Fields {
+function listPrompts(request: Request): Result {
   return listResult(request, "prompts");
 }
 

@@ -1,8 +1,7 @@
 import type { Extension } from "../../extension";
 import { deepFreeze } from "../../freeze";
 import { listResult } from "../../list";
-import type { Fields } from "../../message";
-import type { Request } from "../../request";
+import type { Request, Result } from "../../request";
 import { findResource, readResource } from "./read";
 
 export const RESOURCE_METHODS: Extension = deepFreeze({
@@ -15,10 +14,10 @@ export const RESOURCE_METHODS: Extension = deepFreeze({
   ],
 });
 
-function listResources(request: Request): Fields {
+function listResources(request: Request): Result {
   return listResult(request, "resources");
 }
 
-function listTemplates(request: Request): Fields {
+function listTemplates(request: Request): Result {
   return listResult(request, "resourceTemplates");
 }

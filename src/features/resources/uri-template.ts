@@ -70,8 +70,9 @@ export function matchTemplate(template: UriTemplate, uri: string): Record<string
   if (values === undefined) return undefined;
   const variables: Record<string, string> = {};
   try {
-    template.names.forEach((name, at) => (variables[name] = percentDecode(values[at])));
-    const pairs = mark < 0 ? [] : uri.slice(mark + 1).split("&", MAX_QUERY_PAIRS + 1);
+    for (let at = 0; at < values.length; at++) variables[template.names[at]] = percentDecode(values[at]);
+    if (mark < 0) return variables;
+    const pairs = uri.slice(mark + 1).split("&", MAX_QUERY_PAIRS + 1);
     if (pairs.length > MAX_QUERY_PAIRS) return undefined;
     for (const pair of pairs) {
       const name = template.query.find((known) => pair === known || pair.startsWith(`${known}=`));
@@ -124,6 +125,10 @@ function matchPath({ literals, names, reserved }: UriTemplate, path: string): st
     rest = rest.slice(0, cut);
   }
   values[middle] = rest;
-  const isSegment = (value: string): boolean => !value.includes("/") && !value.includes("?") && !value.includes("#");
-  return values.every((value, at) => value !== "" && (at === reserved || isSegment(value))) ? values : undefined;
+  for (let at = 0; at < count; at++) {
+    const value = values[at];
+    if (value === "" || (at !== reserved && (value.includes("/") || value.includes("?") || value.includes("#"))))
+      return undefined;
+  }
+  return values;
 }
