@@ -17,10 +17,6 @@ export interface CacheHints {
 
 const NAMES = fieldNames("cursor");
 
-/** A list of up to this many pieces is sent as one, which takes half the time and the room of a few copies. */
-const SHORT_PIECES = 4;
-const SHORT_COPIES = 8;
-
 /** Adds the hints that the 2026 revision requires of lists and reads. */
 export function withCacheHints(request: Request, result: Fields, hints: CacheHints): Fields {
   if (request.protocolVersion === MODERN) {
@@ -53,12 +49,11 @@ export function listResult(request: Request, list: string): Result {
     return !present ? listing : present(entry, listing);
   };
   const pageBytes = Math.min(limits.maxPageBytes, request.channel.root.pageBytes ?? Infinity);
-  const most = Math.min(pageBytes, limits.pieceChars * SHORT_PIECES);
-  // Layers need the result as a value.
-  if (cursor === undefined && !server.shape && server.hasRoom(most * SHORT_COPIES)) {
-    const all = joinedWithin(most, catalog.entries(list, request), listingOf);
+  const most = cursor === undefined ? Math.min(pageBytes, server.wholeBytes) : 0;
+  const all = most ? joinedWithin(most, catalog.entries(list, request), listingOf) : undefined;
+  if (all !== undefined) {
     const hints = JSON.stringify(withCacheHints(request, {}, app)).slice(1, -1);
-    if (all !== undefined) return `"${list}":[${all}]${hints && ","}${hints}`;
+    return `"${list}":[${all}]${hints && ","}${hints}`;
   }
   const nextCursor =
     pageBytes < Infinity ? keyAfterPage(catalog.entries(list, request), cursor, pageBytes, listingOf) : undefined;

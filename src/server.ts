@@ -122,6 +122,15 @@ export class Server implements RunningServer {
     return this.guard?.writerOf(value) ?? new JsonWriter(value, this.limits.pieceChars);
   }
 
+  /**
+   * How long a result may be to go as one text now, which takes half the time of pieces and the room of a few copies.
+   * Layers need it as a value.
+   */
+  get wholeBytes(): number {
+    const most = this.limits.pieceChars * 4;
+    return this.shape || this.heldBytes > most ? 0 : most;
+  }
+
   /** The connections that are left for clients. */
   get clientSockets(): number {
     return Math.max(1, this.limits.maxConnections - (this.ownSockets ?? 0));

@@ -1,5 +1,6 @@
 // From what a tool's handler returns to the result that is sent.
 import { contentFor, isContent, type Content, type Text } from "./content";
+import { encodeText } from "./engine";
 import { describe, RpcError } from "./errors";
 import { isBytes, isStream } from "./json/strings";
 import { JsonText, shortJson } from "./json/writer";
@@ -24,14 +25,21 @@ export type ToolOutput<Output> = Output extends JsonSchema
 export function toolResult(request: Request, value: unknown): Result {
   const tool = request.target as Tool;
   const pieceChars = request.server.limits.pieceChars;
-  if (typeof value === "string" && !tool.output && value.length <= pieceChars) {
-    return '"content":[{"type":"text","text":' + JSON.stringify(value) + "}]";
+  if (typeof value === "string" && !tool.output) {
+    const json = value.length <= pieceChars ? JSON.stringify(value) : jsonWithin(request.server.wholeBytes, value);
+    if (json) return '"content":[{"type":"text","text":' + json + "}]";
   }
   try {
     return isFullResult(value, tool) ? fullResult(request, tool, value) : plainResult(request, tool, value);
   } catch (thrown) {
     return toolError(request, thrown, `The result of "${tool.key}" cannot be sent: `);
   }
+}
+
+function jsonWithin(most: number, text: string): string | undefined {
+  if (text.length > most || encodeText(text).byteLength > most) return undefined;
+  const json = JSON.stringify(text);
+  return json.length > most ? undefined : json;
 }
 
 export function toolError(_: Request, thrown: unknown, prefix = ""): Fields {

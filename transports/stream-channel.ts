@@ -37,11 +37,11 @@ export abstract class StreamChannel extends Channel {
   /** Output has begun to wait for the peer. */
   protected onBlocked?(): void;
 
-  /** Reads the next piece into `input`. */
-  protected fill(): ArrayBuffer {
+  /** Reads the next piece into `input`. With `roomy` that is all that has arrived, up to half of the longest body. */
+  protected fill(roomy?: true): ArrayBuffer {
     const most = this.server.limits.readBytes;
     const readable = this.readable;
-    const count = readable < most ? readable : most;
+    const count = readable < most || (roomy && readable <= this.server.limits.maxBodyBytes >> 1) ? readable : most;
     this.readable = readable - count;
     this.at = 0;
     return (this.input = this.stream.read(count) as ArrayBuffer);

@@ -53,7 +53,7 @@ export class Connection extends RequestReader {
         if (!input) {
           if (this.readable === 0) break;
           // With nothing held for any peer there is no part of a request here, and no lack of room.
-          input = this.server.heldBytes === 0 && !this.waiting && !this.reader ? this.fill() : this.readMore();
+          input = this.server.heldBytes === 0 && !this.waiting && !this.reader ? this.fill(true) : this.readMore();
           if (!input) break;
         }
         this.consume(input);
