@@ -124,6 +124,8 @@ export class Task extends Channel {
   override post(text: string, _status: number, rest?: JsonWriter): void {
     for (const { reject } of this.waiting ?? []) reject(new Error("The task has ended"));
     const id = this.call?.id;
+    // They are no longer counted, and the outcome needs their room.
+    this.call?.forgetBytes();
     this.call = this.waiting = this.message = undefined;
     try {
       if (text === "") this.ending = "cancelled";
@@ -185,13 +187,18 @@ export class Task extends Channel {
     // The result or the error is the member after the id, and the last.
     const start = REPLY_START.length + id.length;
     const completed = reply.startsWith(',"result":', start);
-    const outcome = reply.slice(reply.indexOf(":", start) + 1, -1);
-    const buffer = encodeText(outcome);
-    if (!this.server.service(TaskStore).keep(this, buffer.byteLength)) {
+    const from = reply.indexOf(":", start) + 1;
+    // There is room for one copy at a time, so the outcome is cut last.
+    if (!this.server.service(TaskStore).keep(this, encodeText(reply).byteLength - from - 1)) {
       throw new RangeError("uncollected results fill the store (maxTaskBytes)");
     }
-    this.outcome = outcome;
+    if (!completed) this.sayError(encodeText(reply));
+    this.outcome = reply.slice(from, -1);
     this.ending = completed ? "completed" : "failed";
-    if (!completed) this.say(JSON.parse(textOf(locate({ buffer, start: 0, end: buffer.byteLength }, ["message"])!)));
+  }
+
+  private sayError(reply: ArrayBuffer): void {
+    const span = locate({ buffer: reply, start: 0, end: reply.byteLength }, ["error", "message"])!;
+    this.say(span.end - span.start > this.server.limits.readBytes ? "See the error" : JSON.parse(textOf(span)));
   }
 }
