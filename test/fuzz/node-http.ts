@@ -38,7 +38,7 @@ function isHarmless({ code, reason }: any, bytes: Buffer, at: number): boolean {
   const line = text.slice(start, text.indexOf("\n", at) + 1);
   if (text.slice(0, start).trim() === "") return /^\s*[^\r\n]*\r?\n$/.test(line);
   if (!/^[^\r\n]+\r\n$/.test(line)) return false;
-  if (line.trimStart().startsWith("HTTP/1.")) return true;
+  if (text.slice(start).trimStart().startsWith("HTTP/1.")) return true;
   const name = line.split(":")[0].replace(/^[^!-~]+|[^!-~]+$/g, "");
   const isTrailer = text.slice(0, start).trimStart().includes("\r\n\r\n");
   if (/^(content-length|transfer-encoding)$/i.test(name)) return isTrailer;

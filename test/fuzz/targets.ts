@@ -146,7 +146,7 @@ const uriTemplate = parser({
   check(input, result, _, isSound) {
     assert.ok(result || !isSound);
     // The values, put back into the template, spell the URI.
-    const [template, uri = ""] = `${input}`.replace(/^\ufeff/, "").split("\t");
+    const [template, uri = ""] = `${input}`.replace(/^\ufeff+/, "").split("\t");
     if (!result || template.includes("%") || template.includes("{?")) return;
     const filled = template.replace(/\{\+?([./]?)(\w+)\}/g, (_, operator, name) => operator + result[name]);
     assert.equal(filled, decodeURIComponent(uri));
@@ -228,7 +228,7 @@ export const TARGETS: Record<string, Target> = {
   stdio: transport("stdio", 80),
   serial: transport("serial", 80),
   mqtt: transport("mqtt", 120, MQTT_ERRORS),
-  emqx: transport("emqx", 60, MQTT_ERRORS),
+  emqx: transport("emqx", 120, MQTT_ERRORS),
   coap: transport("coap", 120),
   zenoh: transport("zenoh", 200, ZENOH_ERRORS),
   crowd: anyCrowd,

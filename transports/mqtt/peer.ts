@@ -50,7 +50,8 @@ export class Peer extends Channel {
     const before = this.session;
     this.session = session;
     this.caller = caller;
-    if (before !== undefined) server.endSession(before);
+    // From a job of its own, since cancelling its calls on top of this reply would overflow the stack.
+    if (before !== undefined) Promise.resolve().then(() => server.endSession(before));
     server.started(Replays)?.forgetClient(this);
     transport.peers.review(this);
     if (before === undefined) transport.onSessionBegun?.(this);
