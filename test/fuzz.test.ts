@@ -9,6 +9,8 @@ import { wait } from "./fuzz/traffic";
 describe("fuzzing on XS", () => {
   for (const name of Object.keys(TARGETS))
     it(`finds nothing in ${name}`, () => Promise.all([fuzz(name, 1), fuzz(name, 2)]));
+
+  it("has room for the end of an overlong line while 16 KB is nearly full", () => fuzz("serial", 273));
 });
 
 describe("every connection and peer at its costliest message at once", () => {

@@ -51,8 +51,8 @@ describe("MQTT in the smallest packets", () => {
   });
 
   it("has the stack to end a batch whose client begins a new session", async () => {
-    const initialize = (id: number) => request("initialize", { protocolVersion: "2025-03-26", capabilities: {} }, id);
-    const messages = [initialize(1), [call("wait", {}, 2), echo("a", 3)], initialize(4)];
+    const initialize = (id: number, protocolVersion: string) => request("initialize", { protocolVersion }, id);
+    const messages = [initialize(1, "2025-03-26"), [call("wait", {}, 2), echo("a", 3)], initialize(4, "2025-11-25")];
     const steps = [...CONNECTING, ...messages.flatMap(publish), wait(2000)];
     function check({ written }: Outcome): void {
       const ids = repliesIn(written(MQTT)).flatMap((reply) => [reply].flat().map(({ id }) => id));

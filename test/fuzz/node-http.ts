@@ -41,7 +41,8 @@ function isHarmless({ code, reason }: any, bytes: Buffer, at: number): boolean {
   if (text.slice(start).trimStart().startsWith("HTTP/1.")) return true;
   const name = line.split(":")[0].replace(/^[^!-~]+|[^!-~]+$/g, "");
   const isTrailer = text.slice(0, start).trimStart().includes("\r\n\r\n");
-  if (/^(content-length|transfer-encoding)$/i.test(name)) return isTrailer;
+  const isBodiless = /^HTTP\/1\.\d (1\d\d|[23]04)/.test(text.slice(text.lastIndexOf("HTTP/1.", at)));
+  if (/^(content-length|transfer-encoding)$/i.test(name)) return isTrailer || isBodiless;
   if (/chunk extensions/.test(reason)) return /^[\da-f]+;([\t !#-\xff]|"([^"\\]|\\.)*")*\r\n$/i.test(line);
   return code === "HPE_INVALID_HEADER_TOKEN" || /Invalid header/.test(reason);
 }

@@ -159,9 +159,11 @@ const [MANIFEST, SIGNATURE] = golden("golden.plugin").split("\n");
 const pluginPackage: Target = {
   count: 200,
   own: /^Error: (it is no plugin|its format|its manifest|a plugin's|it is not signed|it is not UTF-8)/,
-  make(random) {
+  make(random, { maxBodyBytes }) {
     const sound = bytes(`${MANIFEST}\n${SIGNATURE}\n`);
-    const head = random.chance(0.05) ? sound : mutate(random, sound, wordsOf(..." \n.-_0F", "1e3", "0x"));
+    const damaged = mutate(random, sound, wordsOf(..." \n.-_0F", "1e3", "0x"));
+    // A head comes within one message.
+    const head = random.chance(0.05) ? sound : damaged.subarray(0, maxBodyBytes);
     return {
       steps: [{ what: PARSE, bytes: bytes(golden("publisher.txt").trim(), "\t", head) }],
       check({ errors }) {

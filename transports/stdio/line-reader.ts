@@ -1,5 +1,5 @@
 import type { Channel } from "../../src/channel";
-import { decodeAscii, encodeText, indexOfByte } from "../../src/engine";
+import { decodeAscii, encodeText, indexOfByte, joinBytes } from "../../src/engine";
 import type { Span } from "../../src/json/cursor";
 import { Request } from "../../src/request";
 
@@ -71,7 +71,7 @@ export class LineReader {
     if (fitting.length === bytes.length) return;
     const before = this.tail ?? lastBytes(this.partial, needed);
     const over = lastBytes(bytes.subarray(fitting.length), bytes.length - fitting.length);
-    this.tail = Uint8Array.from([...before, ...over].slice(-TAIL_BYTES));
+    this.tail = joinBytes(before, over).slice(-TAIL_BYTES);
   }
 }
 
