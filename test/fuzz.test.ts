@@ -11,6 +11,7 @@ describe("fuzzing on XS", () => {
     it(`finds nothing in ${name}`, () => Promise.all([fuzz(name, 1), fuzz(name, 2)]));
 
   it("has room for the end of an overlong line while 16 KB is nearly full", () => fuzz("serial", 273));
+  it("has the stack to cancel a batch's call when its client initializes again", () => fuzz("mqtt", 200));
 });
 
 describe("every connection and peer at its costliest message at once", () => {

@@ -50,7 +50,7 @@ describe("MQTT in the smallest packets", () => {
     await play({ name: "server", transports: ["mqtt"], serverBytes: 16 * 1024 }, [{ steps, check }]);
   });
 
-  it("has the stack to end a batch whose client begins a new session", async () => {
+  it("ends a batch whose client begins a new session, with the replies that it has", async () => {
     const initialize = (id: number, protocolVersion: string) => request("initialize", { protocolVersion }, id);
     const messages = [initialize(1, "2025-03-26"), [call("wait", {}, 2), echo("a", 3)], initialize(4, "2025-11-25")];
     const steps = [...CONNECTING, ...messages.flatMap(publish), wait(2000)];

@@ -37,8 +37,8 @@ function isHarmless({ code, reason }: any, bytes: Buffer, at: number): boolean {
   const start = text.lastIndexOf("\n", at - 1) + 1;
   const line = text.slice(start, text.indexOf("\n", at) + 1);
   if (text.slice(0, start).trim() === "") return /^\s*[^\r\n]*\r?\n$/.test(line);
-  if (!/^[^\r\n]+\r\n$/.test(line)) return false;
   if (text.slice(start).trimStart().startsWith("HTTP/1.")) return true;
+  if (!/^[^\r\n]+\r\n$/.test(line)) return false;
   const name = line.split(":")[0].replace(/^[^!-~]+|[^!-~]+$/g, "");
   const isTrailer = text.slice(0, start).trimStart().includes("\r\n\r\n");
   const isBodiless = /^HTTP\/1\.\d (1\d\d|[23]04)/.test(text.slice(text.lastIndexOf("HTTP/1.", at)));
