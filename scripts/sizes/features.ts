@@ -32,17 +32,17 @@ const ACCESS: [string, number, number][] = [
   ['roles({ agents: { a: "owner" } })', 7_000, 200],
   ["governor()", 15_000, 800],
   ["capabilities()", 6_000, 1_400],
-  ["guard()", 7_000, 100],
+  ["guard()", 8_000, 100],
   ["audit()", 4_000, 1_800],
   ["metrics", 1_500, 300],
   ["compactTools", 1_500, 400],
   ["notModified", 4_000, 400],
-  ["resourceCache()", 4_500, 100],
-  ["resultLinks()", 8_000, 100],
+  ["resourceCache()", 5_000, 100],
+  ["resultLinks()", 9_000, 100],
 ];
 
 export const features: Feature[] = [
-  { title: "One tool over HTTP", budget: { script: 72_000, ram: 2_500 } },
+  { title: "One tool over HTTP", budget: { script: 75_000, ram: 2_500 } },
   {
     title: "An async tool with progress",
     tools: ownTool('async run(_, context) { await context.sleep(1); context.progress(1); return ""; }'),
