@@ -10,6 +10,7 @@ interface Uint8ArrayConstructor {
 
 interface Uint8Array {
   toBase64(): string;
+  toHex(): string;
 }
 
 /** What the SDK does not show to JavaScript. */

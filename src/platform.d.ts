@@ -1,5 +1,7 @@
 // What device code may import from its platform: a board's SDK or one of the desktop hosts.
 /// <reference path="./native.d.ts" />
+/// <reference path="./tls.d.ts" />
+/// <reference path="../node_modules/@moddable/typings/Resource.d.ts" />
 /// <reference path="../node_modules/@moddable/typings/xs.d.ts" />
 /// <reference path="../node_modules/@moddable/typings/timer.d.ts" />
 /// <reference path="../node_modules/@moddable/typings/time.d.ts" />
@@ -44,18 +46,8 @@ declare module "mcp-xs/standard-io" {
 /** The SDK's native digests. The desktop hosts have only SHA-256. */
 declare module "crypt" {
   export class Digest {
-    constructor(type: "SHA256");
+    constructor(type: "SHA256" | "SHA384" | "SHA512");
     write(bytes: ArrayBuffer | Uint8Array): void;
     close(): ArrayBuffer;
-  }
-}
-
-/** The SDK's TLS socket. Its typings leave out the TCP class that it is built on. */
-declare module "embedded:io/socket/tcp/tls" {
-  export default class TLS {
-    constructor(options: { host: string; secure: object; TCP: { io: unknown }; onWritable(bytes: number): void });
-    read(count: number): ArrayBuffer;
-    write(bytes: Uint8Array): number;
-    close(): void;
   }
 }

@@ -1,5 +1,5 @@
 // Builds a Linux program of an app's preloaded JavaScript, the SDK's engine and the simulator's sockets.
-import { readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { availableParallelism } from "node:os";
 import { basename, join } from "node:path";
@@ -10,6 +10,14 @@ import { bundleMain, importsOf, writeManifest, writeProject } from "../../cli/fi
 import { runTool, sdkPath } from "../../cli/firmware/sdk";
 
 export type WordBits = 32 | 64;
+
+export interface ProgramOptions {
+  sse?: boolean;
+  /** A start-up module in place of the one that serves the app. */
+  main?: string;
+  /** For a program with TLS: the files of its store of authorities. The default is the SDK's index alone. */
+  resources?: string[];
+}
 
 const DEMO = packagePath("examples", "demo.ts");
 const hostPath = (...parts: string[]): string => packagePath("scripts", "sdk", "host", ...parts);
@@ -84,16 +92,19 @@ async function buildHost(bits: WordBits): Promise<string[]> {
 }
 
 /** The folder with the app's mc.xs.c. The demo is built of the manifests and modules that the root manifest uses. */
-async function linkApp(app: string | undefined, sse: boolean): Promise<string> {
-  const main = (app || sse) && (await bundleMain(hostPath(sse ? "main-sse.ts" : "main.ts"), app ?? DEMO));
+async function linkApp(app: string | undefined, { sse, main: own }: ProgramOptions): Promise<string> {
+  const start = own ?? hostPath(sse ? "main-sse.ts" : "main.ts");
+  const main = (app || sse || own) && (await bundleMain(start, app ?? DEMO));
   const layers = ["src", "transports", "manifests", "host-sim"].map((layer) => packagePath(layer));
   const javascript = main ? [main] : [...contentsOf(...layers), readFileSync(DEMO, "utf8")];
   const platform = [sdkPath(), readFileSync(sdkPath("tools", "VERSION"), "utf8")];
   const inputs = [...platform, ...javascript, ...contentsOf(hostPath(), packagePath("boards", "native"))];
   const output = await cached("sdk-link", inputs, async (folder) => {
     const project = join(folder, "project");
-    const hasPlugins = main && importsOf(main).includes("mcp-xs/plugin-native");
-    const manifests = [hostPath("manifest.json"), ...(hasPlugins ? [hostPath("plugins.json")] : [])];
+    const imports = main ? importsOf(main) : [];
+    const manifests = [hostPath("manifest.json")];
+    if (imports.includes("mcp-xs/plugin-native")) manifests.push(hostPath("plugins.json"));
+    if (imports.includes("embedded:io/socket/tcp/tls")) manifests.push(hostPath("tls.json"));
     const manifest = await (main ? writeProject(project, main, manifests) : writeDemoProject(project));
     await link({ manifest, platform: "x-cli-lin", output: folder });
     await rm(project, { recursive: true });
@@ -116,12 +127,22 @@ function writeDemoProject(folder: string): Promise<string> {
   });
 }
 
+/** The C under the SDK's TLS. The makefile for a Linux program has no resources, so they are compiled here. */
+async function tlsSources(resources: string[], folder: string): Promise<string[]> {
+  await runTool(["mcrez", ...resources, "-o", folder, "-r", "mc.resources.c"]);
+  const crypt = ["arith", "bin", "etc"].flatMap((name) => filesIn(sdkPath("modules", "crypt", name), /\.c$/));
+  return [...crypt, sdkPath("modules", "files", "resource", "Resource.c"), join(folder, "mc.resources.c")];
+}
+
 /** The path of the program that serves `app`, or the demo. It is built only if something in it has changed. */
-export async function buildProgram(app: string | undefined, bits: WordBits, { sse = false } = {}): Promise<string> {
+export async function buildProgram(app: string | undefined, bits: WordBits, options: ProgramOptions = {}): Promise<string> {
   const objects = await buildHost(bits);
-  const linked = await linkApp(app, sse);
-  const folder = await cached("sdk-program", [linked, ...objects], (draft) => {
+  const linked = await linkApp(app, options);
+  const { resources = [sdkPath("modules", "crypt", "data", "ca.ski")] } = options;
+  const inputs = [linked, ...objects, ...resources.map((file) => readFileSync(file, "base64"))];
+  const folder = await cached("sdk-program", inputs, async (draft) => {
     const sources = [join(linked, "mc.xs.c"), sdkPath("modules", "data", "text", "decoder", "textdecoder.c")];
+    if (existsSync(join(linked, "modules", "ssl"))) sources.push(...(await tlsSources(resources, draft)));
     // By this macro the decoder knows that it is in a build of the SDK.
     return compile(
       bits,

@@ -8,8 +8,8 @@ import { listen } from "./broker";
 import { runProgram } from "./host";
 import type { Command } from "./sim";
 
-export function startClient(engine = "xs", { file = "client", heap = 65536 } = {}) {
-  const program = runProgram(engine, file, "drive", { heap });
+export function startClient(engine = "xs", { file = "client", heap = 65536, env = {} } = {}) {
+  const program = runProgram(engine, file, "drive", { heap, env });
   const waiting = new Map<number, (reply: any) => void>();
   let lastId = 0;
 
