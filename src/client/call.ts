@@ -59,11 +59,17 @@ export class Call extends Share {
 
   /** A promise that is also rejected when the call is stopped. */
   wait<T>(begin: (resolve: (value: T) => void, reject: (error: unknown) => void) => unknown): Promise<T> {
-    return new Promise((resolve, reject) => {
+    let resolve!: (value: T) => void;
+    const promise = new Promise<T>((fulfil, reject) => ((resolve = fulfil), (this.interrupt = reject)));
+    const reject = this.interrupt!;
+    // Within the executor, `begin` would be 2 KB deeper in the native stack.
+    try {
       if (this.error) throw this.error;
-      this.interrupt = reject;
-      return begin(resolve, reject);
-    });
+      begin(resolve, reject);
+    } catch (thrown) {
+      reject(thrown);
+    }
+    return promise;
   }
 
   /** Waits for what `work` returns. It runs in a job of its own, since each async caller takes 40 of XS's 384 slots. */
