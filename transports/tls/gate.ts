@@ -51,7 +51,7 @@ export class Gate {
   declare room: number;
   declare private readonly owner: GateOwner;
   declare private readonly sdk: SocketOptions;
-  declare private readonly authority: readonly number[] | undefined;
+  declare private readonly authority: Uint8Array | undefined;
   declare private readonly tcp: TCP;
   /** The part of the server's handshake that comes next. */
   declare private stage: "greeting" | "change" | "finished" | "data";
@@ -68,7 +68,7 @@ export class Gate {
   declare private offered: Uint8Array | undefined;
   declare private ended: boolean;
 
-  constructor(owner: GateOwner, sdk: SocketOptions, authority: readonly number[] | undefined) {
+  constructor(owner: GateOwner, sdk: SocketOptions, authority: Uint8Array | undefined) {
     this.owner = owner;
     this.sdk = sdk;
     this.authority = authority;

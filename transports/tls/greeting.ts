@@ -50,13 +50,13 @@ function listAt(bytes: Uint8Array, at: number, size: number, most: number): Uint
 
 export class Greeting {
   declare private readonly host: string;
-  declare private readonly authority: readonly number[] | undefined;
+  declare private readonly authority: Uint8Array | undefined;
   /** The client's, and then the server's after it. */
   declare private randoms: Uint8Array;
   declare private leaf: Certificate | undefined;
   declare private last: number;
 
-  constructor(host: string, authority: readonly number[] | undefined, clientRandom: Uint8Array) {
+  constructor(host: string, authority: Uint8Array | undefined, clientRandom: Uint8Array) {
     this.host = host;
     this.authority = authority;
     this.randoms = clientRandom;
@@ -93,7 +93,7 @@ export class Greeting {
   private checkCertificates(body: Uint8Array): void {
     const sent = listAt(body, 0, 3, MAX_CERTIFICATES).map(parseCertificate);
     if (sent.length === 0) throw new Error("the server sent no certificate");
-    verifyChain(sent, this.host, this.authority && parseCertificate(Uint8Array.from(this.authority)));
+    verifyChain(sent, this.host, this.authority && parseCertificate(this.authority));
     // A copy, so that the rest of the chain is let go.
     this.leaf = parseCertificate(sent[0].bytes.slice());
   }

@@ -3,7 +3,7 @@ import { SecureStream } from "./secure-stream";
 
 export interface TlsOptions {
   /** The bytes, in DER, of the one authority to trust. The default is the platform's list. */
-  readonly certificate?: readonly number[];
+  readonly certificate?: readonly number[] | Uint8Array;
 }
 
 /**
@@ -12,5 +12,7 @@ export interface TlsOptions {
  * @example mqtt({ url: "mqtts://broker.example.com", tls: tls() });
  */
 export function tls({ certificate }: TlsOptions = {}): Dial {
-  return (options) => new SecureStream(options, certificate);
+  // An array takes 16 bytes for each number.
+  const authority = certificate && new Uint8Array(certificate);
+  return (options) => new SecureStream(options, authority);
 }

@@ -19,7 +19,7 @@ export class SecureStream implements ByteStream, GateOwner {
   declare private pending: Uint8Array | undefined;
   declare private timer: Timer | undefined;
 
-  constructor(options: SocketOptions, authority: readonly number[] | undefined) {
+  constructor(options: SocketOptions, authority: Uint8Array | undefined) {
     this.options = options;
     this.isOpen = this.isOver = false;
     this.unread = 0;
