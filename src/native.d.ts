@@ -21,6 +21,8 @@ declare module "mcp-xs/native" {
   export function seedRandom(): void;
   /** Collects garbage, and gives the bytes of the XS heap. */
   export function heap(): { free: number; used: number };
+  /** Collects garbage, and gives the free bytes that buffers can use: Infinity in a heap that grows. SDK builds only. */
+  export function bufferRoom(): number;
   /** Writes to the console, in a release build too. It blocks until the hardware has taken the bytes. */
   export function writeConsole(bytes: ArrayBuffer | Uint8Array): void;
   /** Prepares the console for input. Throws where a debugger has its port. */

@@ -6,12 +6,24 @@ void xs_heap_used(txMachine* the) {
   fxInteger(the, mxResult, the->currentHeapCount * sizeof(txSlot) + the->currentChunksSize);
 }
 
-void xs_heap_free(txMachine* the) {
-  txInteger bytes = (the->maximumHeapCount - the->currentHeapCount) * sizeof(txSlot);
-  bytes += the->maximumChunksSize - the->currentChunksSize;
+/** Where slots and chunks grow into one block, as on the ESP32-C3, its middle belongs to neither yet. */
+static txInteger freeChunkBytes(txMachine* the) {
+  txInteger bytes = the->maximumChunksSize - the->currentChunksSize;
 #if ESP32
-  // Where slots and chunks grow into one block, as on the ESP32-C3, its middle belongs to neither yet.
   if (the->heap) bytes += the->heap_pend - the->heap_ptr;
 #endif
-  fxInteger(the, mxResult, bytes);
+  return bytes;
+}
+
+void xs_heap_free(txMachine* the) {
+  fxInteger(the, mxResult, (the->maximumHeapCount - the->currentHeapCount) * sizeof(txSlot) + freeChunkBytes(the));
+}
+
+void xs_heap_buffer_room(txMachine* the) {
+  txBoolean grows = the->minimumChunksSize > 0;
+#if ESP32
+  if (the->heap) grows = 0;
+#endif
+  fxCollectGarbage(the);
+  fxNumber(the, mxResult, grows ? C_INFINITY : freeChunkBytes(the));
 }

@@ -23,6 +23,10 @@ export function heap() {
   return { free, used };
 }
 
+export function bufferRoom() {
+  return native("xs_heap_buffer_room").call(this);
+}
+
 export function writeConsole(bytes) {
   return native("xs_console_write").call(this, bytes);
 }

@@ -7,7 +7,7 @@ import type { TlsOptions } from "../../transports/tls/index";
 import { Stream } from "./stream";
 
 export function tls({ certificate }: TlsOptions = {}): Dial {
-  const ca = certificate && new X509Certificate(Uint8Array.from(certificate)).toString();
+  const ca = certificate && new X509Certificate(new Uint8Array(certificate)).toString();
   return ({ host, address, port, onReadable, onWritable, onError }) => {
     const servername = isIP(host) ? undefined : host;
     const socket = connect({ host: address, port, servername, ca, rejectUnauthorized: true }).setNoDelay();

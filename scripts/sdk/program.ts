@@ -135,7 +135,11 @@ async function tlsSources(resources: string[], folder: string): Promise<string[]
 }
 
 /** The path of the program that serves `app`, or the demo. It is built only if something in it has changed. */
-export async function buildProgram(app: string | undefined, bits: WordBits, options: ProgramOptions = {}): Promise<string> {
+export async function buildProgram(
+  app: string | undefined,
+  bits: WordBits,
+  options: ProgramOptions = {},
+): Promise<string> {
   const objects = await buildHost(bits);
   const linked = await linkApp(app, options);
   const { resources = [sdkPath("modules", "crypt", "data", "ca.ski")] } = options;

@@ -60,11 +60,12 @@ export class Call extends Share {
   /** A promise that is also rejected when the call is stopped. */
   wait<T>(begin: (resolve: (value: T) => void, reject: (error: unknown) => void) => unknown): Promise<T> {
     let resolve!: (value: T) => void;
-    const promise = new Promise<T>((fulfil, reject) => ((resolve = fulfil), (this.interrupt = reject)));
-    const reject = this.interrupt!;
+    let reject!: (error: unknown) => void;
+    const promise = new Promise<T>((fulfil, fail) => ((resolve = fulfil), (reject = fail)));
     // Within the executor, `begin` would be 2 KB deeper in the native stack.
     try {
       if (this.error) throw this.error;
+      this.interrupt = reject;
       begin(resolve, reject);
     } catch (thrown) {
       reject(thrown);

@@ -97,7 +97,9 @@ describe("linking for the ESP32", () => {
         `${root}manifests`,
       );
       const manifest = await writeProject(join(output, "project"), main, manifests);
-      const { warnings, compilerWarnings, modules } = await link({ manifest, platform, output });
+      const { folder, warnings, compilerWarnings, modules } = await link({ manifest, platform, output });
+      const makefile = readFileSync(join(folder, "makefile"), "utf8");
+      assert.deepEqual([makefile.includes("tls-suites.js"), makefile.includes("ssl_ciphersuites.js")], [tls, false]);
       assert.deepEqual(
         importsOf(main).filter((name) => !modules.includes(name)),
         [],

@@ -5,8 +5,14 @@ import { mqtt } from "mcp-xs/mqtt";
 import { tls } from "mcp-xs/mqtt-tls";
 import { drive } from "../fixtures/host/client";
 
-export default function main({ heapBytes, url, certificate }: any) {
-  if (url === undefined) return drive({ heapBytes }, tls);
+/** `certificate` is in base64. With `host`, the server on loopback goes by a name that needs no DNS. */
+function dialFor(certificate: string | undefined, host: string | undefined) {
+  const dial = tls({ certificate: certificate === undefined ? undefined : Uint8Array.fromBase64(certificate) });
+  return host ? (options: any) => dial({ ...options, host }) : dial;
+}
+
+export default function main({ heapBytes, url, certificate, host }: any) {
+  if (url === undefined) return drive({ heapBytes }, (options: any) => dialFor(options.certificate, host));
   const onOnline = () => console.log("online");
-  serve(app, { transports: [mqtt({ url, tls: tls({ certificate }), trustBrokerAccessRules: true, onOnline })] });
+  serve(app, { transports: [mqtt({ url, tls: dialFor(certificate, host), trustBrokerAccessRules: true, onOnline })] });
 }

@@ -2,13 +2,12 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { sign, X509Certificate } from "node:crypto";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:https";
 import { connect } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createServer as createTlsServer } from "node:tls";
-import { sdkPath } from "../../cli/firmware/sdk";
 import { buildProgram } from "../../scripts/sdk/program";
 import { listen, startAedes } from "../support/broker";
 import { AUTHORITY, certificateMaker, LOCALHOST, type Issued, type Profile } from "../support/certificates";
@@ -23,7 +22,8 @@ const record = (type: number, body: Uint8Array | number[]) =>
 const vector = (size: number, body: Uint8Array | number[]) =>
   Buffer.from([...[0, body.length >> 8, body.length & 0xff].slice(3 - size), ...body]);
 const message = (type: number, body: Uint8Array | number[]) => Buffer.from([type, ...vector(3, body)]);
-const flipped = (bytes: Buffer, at = bytes.length - 1) => Buffer.from(bytes.map((byte, i) => (i === at ? byte ^ 1 : byte)));
+const flipped = (bytes: Buffer, at = bytes.length - 1) =>
+  Buffer.from(bytes.map((byte, i) => (i === at ? byte ^ 1 : byte)));
 const keyIdOf = ({ pem }: Issued) =>
   `${execFileSync("openssl", ["x509", "-noout", "-ext", "subjectKeyIdentifier"], { input: pem })}`.split("\n")[1];
 
@@ -78,7 +78,7 @@ describe("a board's TLS", () => {
 
   /** With `trusted` null, the platform's store counts. */
   async function call(port: number, trusted: Issued | null = root, { host = "localhost", by = client } = {}) {
-    await by.use({ url: `https://${host}:${port}/mcp`, token: "s3cret", certificate: trusted ? [...trusted.der] : undefined });
+    await by.use({ url: `https://${host}:${port}/mcp`, token: "s3cret", certificate: trusted?.der.toString("base64") });
     return by.text("echo", { text: "secure" });
   }
 
@@ -143,10 +143,7 @@ describe("a board's TLS", () => {
     "an expired certificate": [/server's certificate has expired/, () => [under(root, { days: [-2, -1] })]],
     "a future certificate": [/not valid yet/, () => [under(root, { days: [1, 2] })]],
     "an expired intermediate": [/issuer's .* expired/, () => [under(authority({ by: root, days: [-2, -1] }))]],
-    "an expired root": [
-      /issuer's certificate has expired/,
-      (old = authority({ days: [-2, -1] })) => [under(old), old],
-    ],
+    "an expired root": [/issuer's certificate has expired/, (old = authority({ days: [-2, -1] })) => [under(old), old]],
     "a server as an issuer": [/is not an authority's/, () => [under(leaf)]],
     "an issuer with CA:FALSE": [/is not an authority's/, () => [under(having("basicConstraints=CA:FALSE"))]],
     "an intermediate of version 1": [/is not an authority's/, () => [under(having())]],
@@ -178,6 +175,16 @@ describe("a board's TLS", () => {
   it("accepts an ECDSA signature with a short number in it", async () => {
     const { port } = await serve([withShortR(leaf, root)]);
     assert.equal(await call(port), "secure");
+  });
+
+  it("lets a wildcard stand for one whole label", async () => {
+    const by = space.keep(startClient("xs", { env, settings: { host: "a.b.example.test" } }));
+    const callAt = async (name: string) =>
+      call((await serve([having(`subjectAltName=DNS:${name}`)])).port, root, { by });
+    assert.equal(await callAt("*.b.example.test"), "secure");
+    for (const name of ["*.example.test", "a*.b.example.test", "a.*.example.test", "*.a.b.example.test"]) {
+      await assert.rejects(callAt(name), /does not match/, name);
+    }
   });
 
   it("does not let one authority's session serve another's", async () => {
@@ -266,10 +273,54 @@ describe("a board's TLS", () => {
     });
   }
 
+  it("refuses a record of 16 KB for which there is no memory", async () => {
+    const by = space.keep(startClient("xs", { env, heap: 49152 }));
+    const { port } = await meddle(
+      (await serve([leaf])).port,
+      sealed(() => record(23, Buffer.alloc(16384))),
+    );
+    await assert.rejects(call(port, root, { by }), { code: 1521, message: /too little memory .* 28672 bytes/ });
+    await assert.rejects(call(port), { code: 1521, message: /auth failed/ });
+  });
+
+  it("takes no more of the heap than the docs say", async () => {
+    async function heapAfterCall(url: string, trusted: Issued) {
+      const own = space.keep(startClient("xs", { env: { ...env, MCP_XS_EXACT_PEAK: "1" } }));
+      await own.use({ url, certificate: trusted.der.toString("base64"), keepAliveMs: 60_000 });
+      await own.text("echo", { text: "" });
+      return own.heap();
+    }
+    const plain = space.keep(await serveHttp(modern(() => said(""))));
+    const top = authority({ key: 4096 });
+    const long = [...under(authority({ by: top, key: 2048 }), { key: 2048 }), top];
+    for (const [chain, trusted, usedKb, peakKb] of [
+      [[leaf], root, 7, 9],
+      [long, top, 7, 18],
+    ] as const) {
+      const without = await heapAfterCall(plain.url, trusted);
+      const { used, peak } = await heapAfterCall(`https://localhost:${(await serve([...chain])).port}/mcp`, trusted);
+      const more = [used - without.used, peak - without.peak];
+      assert.ok(more[0] <= usedKb * 1024 && more[1] <= peakKb * 1024, `${more}`);
+    }
+  });
+
+  it("reads a reply that ends with the connection, and reports a handshake that is cut off", async () => {
+    const whole = modern((_, response, { id }) => {
+      const body = JSON.stringify({ jsonrpc: "2.0", id, result: said("secure") });
+      response.socket!.end(`HTTP/1.1 200 OK\r\nContent-Type: application/json\r\n\r\n${body}`);
+    });
+    const { port } = space.keep(await serveHttp(whole, createServer({ key: leaf.key, cert: leaf.pem })));
+    assert.equal(await call(port), "secure");
+    const cut = await listen((socket) => socket.once("data", () => socket.end()));
+    await assert.rejects(call(space.keep(cut).port), { code: 1521, message: /broke off the handshake/ });
+  });
+
   it("reads a handshake that comes a byte a record", async () => {
     let clear = true;
-    const split = (bytes: Buffer) =>
-      (clear &&= bytes[0] === 22) ? [...bytes.subarray(5)].map((byte) => record(22, [byte])) : bytes;
+    const split = (bytes: Buffer) => {
+      clear &&= bytes[0] === 22;
+      return clear ? [...bytes.subarray(5)].map((byte) => record(22, [byte])) : bytes;
+    };
     assert.equal(await call((await meddle((await serve([leaf])).port, split)).port), "secure");
   });
 
@@ -288,15 +339,20 @@ describe("a board's TLS", () => {
     const broker = space.keep(await startAedes());
     const front = createTlsServer({ key: leaf.key, cert: leaf.pem }, (socket) => {
       const plain = connect(broker.port, "127.0.0.1").on("error", () => {});
-      socket.on("error", () => {}).on("close", () => plain.destroy()).pipe(plain).pipe(socket);
+      socket
+        .on("error", () => {})
+        .on("close", () => plain.destroy())
+        .pipe(plain)
+        .pipe(socket);
     });
     const url = `mqtts://localhost:${space.keep(await listen(() => {}, 0, front)).port}`;
-    const certificate = [...root.der];
+    const certificate = root.der.toString("base64");
     const device = space.keep(runProgram("xs", "client", "drive", { env, settings: { url, certificate } }));
     await device.waitFor(/^online/m);
     await client.use({ url, certificate, server: "mcp-xs-demo" });
-    for (const text of ["short", "0123456789".repeat(350), "short"]) assert.equal(await client.text("echo", { text }), text);
-    await client.use({ url, certificate: [...rsaRoot.der], server: "mcp-xs-demo" });
+    for (const text of ["short", "0123456789".repeat(350), "short"])
+      assert.equal(await client.text("echo", { text }), text);
+    await client.use({ url, certificate: rsaRoot.der.toString("base64"), server: "mcp-xs-demo" });
     await assert.rejects(client.text("echo", { text: "" }), /not from the given authority/);
   });
 });

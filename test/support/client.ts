@@ -8,8 +8,8 @@ import { listen } from "./broker";
 import { runProgram } from "./host";
 import type { Command } from "./sim";
 
-export function startClient(engine = "xs", { file = "client", heap = 65536, env = {} } = {}) {
-  const program = runProgram(engine, file, "drive", { heap, env });
+export function startClient(engine = "xs", { file = "client", heap = 65536, env = {}, settings = {} } = {}) {
+  const program = runProgram(engine, file, "drive", { heap, env, settings });
   const waiting = new Map<number, (reply: any) => void>();
   let lastId = 0;
 

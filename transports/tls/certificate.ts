@@ -51,7 +51,8 @@ export function parseCertificate(bytes: Uint8Array): Certificate {
   const keyInfo = fields.take(SEQUENCE);
   const certificate = { bytes, signed, algorithm, signature, issuer, subject, keyInfo, isVersion1: !version };
   if (version && fields.tag === EXTENSIONS) {
-    for (const list = fields.enter(EXTENSIONS).enter(); list.tag !== undefined;) readExtension(certificate, list.enter());
+    for (const list = fields.enter(EXTENSIONS).enter(); list.tag !== undefined;)
+      readExtension(certificate, list.enter());
   }
   fields.end();
   return certificate;

@@ -33,7 +33,8 @@ function pathOf(sent: readonly Certificate[], authority: Certificate | undefined
     const trusted = (authority ? [authority] : platformIssuersOf(last)).find((one) => isNamedBy(last, one));
     if (trusted) return [...path, trusted];
     const next = sent.find((one) => !path.includes(one) && isNamedBy(last, one));
-    if (next === undefined) throw new Error(authority ? "the certificate is not from the given authority" : advise(path));
+    if (next === undefined)
+      throw new Error(authority ? "the certificate is not from the given authority" : advise(path));
     path.push(next);
   }
 }

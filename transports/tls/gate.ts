@@ -1,7 +1,7 @@
 // The TCP socket that the SDK's TLS socket is given. Of what the server sends, it lets through only what has been
 // checked, one record at a time. So nothing about whom to trust is left to the SDK, nor rests on its private parts.
 import TCP from "embedded:io/socket/tcp";
-import { heap } from "mcp-xs/native";
+import { bufferRoom } from "mcp-xs/native";
 import RNG from "rng";
 import { randomBytes } from "../../src/engine";
 import type { SocketOptions } from "../outbound";
@@ -23,6 +23,8 @@ const LONGEST_FRAGMENT_BYTES = 16384;
 /** What must stay free beside a message or a long record, for the work on it. */
 const WORKING_BYTES = 12 * 1024;
 
+export const UNKNOWN_SDK = "this SDK's TLS socket does not work as that of 8.2.3 does";
+
 export interface GateOwner {
   /** Whether the SDK has finished the handshake. */
   readonly isOpen: boolean;
@@ -38,7 +40,9 @@ export interface GateOwner {
 
 /** Running out of memory is an abort, so it has to be foreseen. */
 function needMemory(bytes: number): void {
-  if (heap().free < bytes + WORKING_BYTES) throw new Error(`too little memory is free for ${bytes} bytes from the server`);
+  const needed = bytes + WORKING_BYTES;
+  if (bufferRoom() < needed)
+    throw new Error(`too little memory is free: the server's next message needs ${needed} bytes`);
 }
 
 /** The SDK's generator is RC4, which off the ESP32 it seeds from `rand()`. */
@@ -123,7 +127,8 @@ export class Gate {
       else this.readAlert();
     }
     if (!this.ended || !owner.wantsMore) return;
-    if (!owner.isOpen && (this.greeting || this.stage !== "greeting")) throw new Error("the server broke off the handshake");
+    if (!owner.isOpen && (this.greeting || this.stage !== "greeting"))
+      throw new Error("the server broke off the handshake");
     if (this.left + this.headBytes > 0) throw new Error("the connection ended within a record");
     owner.onEnd();
   }
@@ -156,7 +161,8 @@ export class Gate {
   private expects(type: number, length: number): boolean {
     const { stage } = this;
     if (stage === "greeting") return this.greeting !== undefined && (type === HANDSHAKE || type === ALERT);
-    if (stage === "change" && type === ALERT) throw new Error("the server refused the handshake. It may want a client certificate");
+    if (stage === "change" && type === ALERT)
+      throw new Error("the server refused the handshake. It may want a client certificate");
     if (stage === "change") return type === CHANGE_CIPHER && length === 1;
     if (length < SEAL_BYTES) return false;
     return stage === "finished" ? type === HANDSHAKE : this.owner.isOpen && (type === DATA || type === ALERT);
@@ -166,7 +172,9 @@ export class Gate {
     const byte = new Uint8Array(1);
     this.takeFromRecord(byte);
     if (this.left > 0) return;
-    throw new Error(`the server refused the handshake (alert ${byte[0]}). It must allow TLS 1.2, ECDHE and AES-128-GCM`);
+    throw new Error(
+      `the server refused the handshake (alert ${byte[0]}). It must allow TLS 1.2, ECDHE and AES-128-GCM`,
+    );
   }
 
   private gather(): void {
@@ -196,7 +204,7 @@ export class Gate {
   private offer(bytes: Uint8Array): void {
     this.offered = bytes;
     this.sdk.onReadable(bytes.length);
-    if (this.offered.length > 0) throw new Error("this SDK's TLS socket is not supported");
+    if (this.offered.length > 0) throw new Error(UNKNOWN_SDK);
     this.offered = undefined;
   }
 
@@ -204,11 +212,11 @@ export class Gate {
   private pass(): void {
     const { left } = this;
     this.sdk.onReadable(Math.min(this.arrived, left));
-    if (this.left === left) throw new Error("this SDK's TLS socket is not supported");
+    if (this.left === left) throw new Error(UNKNOWN_SDK);
   }
 
   private takeFromRecord(target: Uint8Array): void {
-    if (target.length > this.left) throw new Error("this SDK's TLS socket is not supported");
+    if (target.length > this.left) throw new Error(UNKNOWN_SDK);
     this.left -= target.length;
     this.take(target);
   }

@@ -4,7 +4,7 @@ import { joinBytes } from "../../src/engine";
 import { describe } from "../../src/errors";
 import type { SocketOptions } from "../outbound";
 import type { ByteStream } from "../stream-channel";
-import { FRAGMENT_BYTES, Gate, type GateOwner, RECORD_OVERHEAD_BYTES } from "./gate";
+import { FRAGMENT_BYTES, Gate, type GateOwner, RECORD_OVERHEAD_BYTES, UNKNOWN_SDK } from "./gate";
 
 /** The SDK's TLS socket behind a gate, made to keep a TCP socket's promises. */
 export class SecureStream implements ByteStream, GateOwner {
@@ -38,7 +38,7 @@ export class SecureStream implements ByteStream, GateOwner {
     });
     if (this.gate) return;
     this.socket.close();
-    throw new Error("TLS failed: this SDK's TLS socket is not supported");
+    throw new Error(`TLS failed: ${UNKNOWN_SDK}`);
   }
 
   get wantsMore(): boolean {
@@ -54,7 +54,10 @@ export class SecureStream implements ByteStream, GateOwner {
 
   write(bytes: ArrayBuffer | Uint8Array): void {
     if (bytes.byteLength > this.room) throw new Error("would block");
-    this.pending = joinBytes(this.pending ?? new Uint8Array(0), bytes instanceof Uint8Array ? bytes : new Uint8Array(bytes));
+    this.pending = joinBytes(
+      this.pending ?? new Uint8Array(0),
+      bytes instanceof Uint8Array ? bytes : new Uint8Array(bytes),
+    );
     this.resumeSoon();
   }
 

@@ -33,6 +33,15 @@ void fxShare(txMachine* the) {
   abortWith(the, "a preloaded machine is not shared again.");
 }
 
+void xs_heap_used(txMachine* the);
+void xs_heap_free(txMachine* the);
+
+// Slots and chunks are counted together here. Asking for the first figure collects.
+void xs_heap_buffer_room(txMachine* the) {
+  xs_heap_used(the);
+  xs_heap_free(the);
+}
+
 // The loop asks for jobs on every turn, so it needs no notice of them.
 void fxQueuePromiseJobs(txMachine* the) {}
 
