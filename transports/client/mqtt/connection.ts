@@ -6,7 +6,16 @@ import type { Outgoing, Receiver } from "../../../src/client/transport";
 import { decodeAscii } from "../../../src/engine";
 import { tooLarge } from "../../../src/errors";
 import { Body, CONNACK, PINGRESP, PUBLISH, reasonFor, SUBACK } from "../../mqtt/decode";
-import * as encode from "../../mqtt/encode";
+import {
+  acknowledgement,
+  connectPacket,
+  joinFields,
+  KEEP_ALIVE_PING,
+  packet as packetOf,
+  publishPacket,
+  RETAIN,
+  subscribePacket,
+} from "../../mqtt/encode";
 import { HEAD_BYTES, PacketReader, type Budget } from "../../mqtt/reader";
 import { ABANDONED, LAST_PART, MORE_PARTS } from "../../parts";
 import { remainsOf } from "../../stdio/line-reader";
@@ -46,7 +55,7 @@ export class BrokerConnection extends Wire implements Budget {
     this.waiting = [];
     this.heard = true;
     this.timer = Timer.repeat(() => this.beat(), keepAliveSeconds * 500);
-    this.write(encode.connectPacket(false, { clientId, keepAliveSeconds, username, password }));
+    this.write(connectPacket(false, { clientId, keepAliveSeconds, username, password }));
   }
 
   send(message: Outgoing): void {
@@ -55,8 +64,8 @@ export class BrokerConnection extends Wire implements Budget {
     const { body } = message;
     if (body) {
       // At QoS 0, so that no broker delivers a call twice, or late.
-      const topic = encode.joinFields([`${prefix}/${server}/req/${clientId}`]);
-      const packet = encode.publishPacket(topic, undefined, body.byteLength, body.byteLength);
+      const topic = joinFields([`${prefix}/${server}/req/${clientId}`]);
+      const packet = publishPacket(topic, undefined, body.byteLength, body.byteLength);
       packet.set(new Uint8Array(body), packet.length - body.byteLength);
       this.write(packet);
     }
@@ -96,7 +105,7 @@ export class BrokerConnection extends Wire implements Budget {
   private beat(): void {
     if (!this.heard) return this.lost("the broker does not answer");
     this.heard = false;
-    this.write(encode.packet(encode.KEEP_ALIVE_PING));
+    this.write(packetOf(KEEP_ALIVE_PING));
   }
 
   private handle(first: number, body: Body, tail: Uint8Array | undefined): void {
@@ -108,14 +117,14 @@ export class BrokerConnection extends Wire implements Budget {
       const topic = body.text();
       const id = first & QOS_BITS ? body.twoBytes() : 0;
       if (body.at > body.end || (first & QOS_BITS) > QOS_1) throw unreachable(NOT_MQTT);
-      if (id !== 0) this.write(encode.acknowledgement(id));
-      const retained = (first & encode.RETAIN) !== 0;
+      if (id !== 0) this.write(acknowledgement(id));
+      const retained = (first & RETAIN) !== 0;
       if (topic === presence) return this.onPresence(body, retained);
       if (topic === replies && !retained) return this.onReply(body, tail);
     } else if (type === CONNACK && this.waiting) {
       const code = body.twoBytes() & 0xff;
       if (code !== 0) throw unreachable(`the broker refused the connection: ${reasonFor(code)}`);
-      this.write(encode.subscribePacket(false, 1, [replies, presence]));
+      this.write(subscribePacket(false, 1, [replies, presence]));
     } else if (type === SUBACK && this.waiting) {
       body.twoBytes();
       if (body.byte() >= REFUSED) throw unreachable(`the broker does not let the client subscribe to ${replies}`);
