@@ -59,6 +59,10 @@ function resolveModules(platform: string): Plugin {
         if (PLATFORM_MODULES.has(path) || PLUGIN_MODULES.has(path))
           return { path, namespace: "platform", sideEffects: false };
         if (sources.has(path)) return { path: sources.get(path), sideEffects: false };
+        if (path === "embedded:io/socket/tcp/tls")
+          return { errors: [{ text: "The XS simulator has no TLS. Add --engine node." }] };
+        // The SDK's cryptography has names that packages on npm have too.
+        if (importer.startsWith(packagePath("transports", "tls"))) return { path, external: true };
         if (!/^(mcp-xs\/|embedded:)/.test(path)) return undefined;
         const known = [...sources.keys(), ...PLATFORM_MODULES.keys()].join(", ");
         return { errors: [{ text: `The simulator has no module "${path}". It has ${known}.` }] };

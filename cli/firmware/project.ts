@@ -11,8 +11,9 @@ import { restoreConstants } from "./constants";
 const ASKING = "mcp-xs-linker";
 
 /** Whether a manifest has to supply a module: nothing has it, or only the simulator. */
-async function isForManifest(builder: PluginBuild, { path, resolveDir, kind }: OnResolveArgs): Promise<boolean> {
-  const found = await builder.resolve(path, { resolveDir, kind, pluginData: ASKING });
+async function isForManifest(builder: PluginBuild, args: OnResolveArgs): Promise<boolean> {
+  const { path, importer, resolveDir, kind } = args;
+  const found = await builder.resolve(path, { importer, resolveDir, kind, pluginData: ASKING });
   if (found.errors.length > 0) return true;
   if (builder.initialOptions.platform === "node" || path === "mcp-xs/board") return false;
   return found.namespace !== "file" || found.path.startsWith(packagePath("host-sim"));

@@ -8,6 +8,7 @@ import { connect } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createServer as createTlsServer } from "node:tls";
+import { bundle } from "../../cli/bundle";
 import { buildProgram } from "../../scripts/sdk/program";
 import { listen, startAedes } from "../support/broker";
 import { AUTHORITY, certificateMaker, LOCALHOST, type Issued, type Profile } from "../support/certificates";
@@ -177,6 +178,14 @@ describe("a board's TLS", () => {
     assert.equal(await call(port), "secure");
   });
 
+  it("is missing from the simulator, which says so once", async () => {
+    const entry = 'export { tls as default } from "mcp-xs/client-tls";';
+    await assert.rejects(bundle({ entry, engine: "xs" }), ({ message }) => {
+      assert.deepEqual(message.match(/\[ERROR\].*\./g), ["[ERROR] The XS simulator has no TLS. Add --engine node."]);
+      return true;
+    });
+  });
+
   it("lets a wildcard stand for one whole label", async () => {
     const by = space.keep(startClient("xs", { env, settings: { host: "a.b.example.test" } }));
     const callAt = async (name: string) =>
@@ -283,7 +292,7 @@ describe("a board's TLS", () => {
     await assert.rejects(call(port), { code: 1521, message: /auth failed/ });
   });
 
-  it("takes no more of the heap than the docs say", async () => {
+  it("takes about as much of the heap as the docs say", async () => {
     async function heapAfterCall(url: string, trusted: Issued) {
       const own = space.keep(startClient("xs", { env: { ...env, MCP_XS_EXACT_PEAK: "1" } }));
       await own.use({ url, certificate: trusted.der.toString("base64"), keepAliveMs: 60_000 });
