@@ -16,7 +16,7 @@ export const button = Object.freeze({
 
   start(): void {
     const transport = http({ url: this.url, token: this.token });
-    const lamp = createClient({ name: "button", version: "1.0.0", transport, heapBytes: 32 * 1024 });
+    const lamp = createClient({ name: "button", version: "1.0.0", transport });
     let on = false;
 
     async function toggle(): Promise<void> {

@@ -36,6 +36,11 @@ export interface Guard {
 
 export type ServiceClass<S extends Service> = new (server: Server) => S;
 
+/** Where a client finds the server whose heap it shares. A module's own variable would cost RAM and a linker warning. */
+export interface ServerHolder {
+  mcpXsServer?: Server;
+}
+
 /** An app being served: its transports, its one timer, and the count of what it holds for peers. */
 export class Server implements RunningServer {
   declare readonly app: App;
@@ -99,6 +104,7 @@ export class Server implements RunningServer {
     if (log) this.log = log;
     if (options.token) this.token = options.token;
     else if (options.allowAnyoneWithoutToken !== true) this.localOnly = true;
+    (globalThis as ServerHolder).mcpXsServer = this;
   }
 
   /** The caller that a credential stands for, or undefined if it is wrong. Throws while logins are slowed down. */
@@ -205,7 +211,7 @@ export class Server implements RunningServer {
     for (const service of services) if (service !== this.calls) service.close?.();
     this.calls?.close();
     for (const transport of this.transports) transport.close();
-    this.services = this.calls = undefined;
+    this.services = this.calls = (globalThis as ServerHolder).mcpXsServer = undefined;
     Timer.clear(this.timer);
     this.timer = undefined;
   }

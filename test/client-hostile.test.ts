@@ -182,7 +182,7 @@ for (const heap of [65536, 32768]) {
       attack = result(() => `{"prompts":[],"nextCursor":"${serial++}","ttlMs":60000}`);
       await assert.rejects(client.send("listPrompts", { hooks: ["each"] }), /over 256 pages/);
       attack = result(() => `{"tools":[${Array(900).fill("{}")}]}`);
-      await assert.rejects(client.send("listTools", { fresh: true }), /maxValues/);
+      await assert.rejects(client.send("listTools", { fresh: true }), /has no "name"/);
       await client.send("ignore", "any");
     });
 
@@ -235,7 +235,7 @@ describe("the client's readers", () => {
       "\ufeffdata:é\r\ndata:  b\r\n\r\n: c\rid: 1\rdata\r\revent: other\ndata: no\n\n" +
       "event: message\ndata: d:e\n\ndata: cut";
     for (const pieces of cutsOf(Buffer.from(text))) {
-      const reader = new EventReader(new MessageBuffer({ limits: { maxBodyBytes: 9 }, freeBytes: 9 }));
+      const reader = new EventReader(new MessageBuffer({ limits: { maxBodyBytes: 9 }, holdableBytes: 9, hold() {} }));
       const events = [];
       for (const piece of pieces) {
         for (let at = 0; at < piece.byteLength;) {

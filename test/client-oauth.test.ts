@@ -1,8 +1,9 @@
 // OAuth on XS: what the conformance suite's scenarios leave out.
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
-import { modern, sendJson, serveHttp, startClient, type Driver } from "./support/client";
+import { sendJson, serveHttp, startClient, type Driver } from "./support/client";
 import { stopping } from "./support/mqtt";
+import { serveOAuth } from "./support/oauth";
 
 describe("the client's OAuth", () => {
   const started = stopping();
@@ -10,48 +11,13 @@ describe("the client's OAuth", () => {
   before(() => (client = startClient()));
   after(() => client.stop());
 
-  /** A server and its issuer. `world` is what a test changes. */
   async function setUp(changes = {}) {
-    const world: any = { valid: "", refresh: "", metadata: {}, redirect: {}, grants: [], ...changes };
-    let challenge: string | null;
-    const issuer = await started(
-      serveHttp(({ url }, response, body) => {
-        const { origin } = issuer;
-        if (url === "/register") return sendJson(response, { client_id: "me" }, 201);
-        if (url !== "/token") {
-          const endpoints = { authorization_endpoint: `${origin}/ask?a=1`, token_endpoint: `${origin}/token` };
-          const rest = { registration_endpoint: `${origin}/register`, code_challenge_methods_supported: ["S256"] };
-          return sendJson(response, { issuer: origin, ...endpoints, ...rest, ...world.metadata });
-        }
-        if (world.location) return response.writeHead(307, { location: world.location }).end();
-        const form = Object.fromEntries(new URLSearchParams(body));
-        const proof = createHash("sha256")
-          .update(form.code_verifier ?? "")
-          .digest("base64url");
-        const count = world.grants.push(form.grant_type);
-        const good = form.code ? proof === challenge && form.code === "c&d" : form.refresh_token === world.refresh;
-        if (!good || form.resource !== server.url) return sendJson(response, { error: "invalid_grant" }, 400);
-        [world.valid, world.refresh] = [world.token ?? `access${count}`, `refresh${count}`];
-        sendJson(response, { access_token: world.valid, refresh_token: world.refresh, token_type: "Bearer" });
-      }),
-    );
-    const answer = modern(({ headers }, _, { params: { uri } }) => {
-      return { content: [], contents: [{ uri, text: headers.authorization }], ttlMs: 60_000, cacheScope: uri };
-    });
-    const server = await started(
-      serveHttp((request, response, body) => {
-        const metadata = { resource: server.url, authorization_servers: [world.issuer ?? issuer.origin] };
-        if (request.method === "GET") return sendJson(response, metadata);
-        if (!world.never && request.headers.authorization === `Bearer ${world.valid}`)
-          return answer(request, response, body);
-        response.writeHead(401, { "www-authenticate": 'Bearer scope="a&b=c"' }).end();
-      }),
-    );
+    const { world, issuer, server } = await started(serveOAuth({ codePrefix: "c&d", ...changes }));
     client.answer = (address) => {
       const query = new URL(address).searchParams;
-      challenge = query.get("code_challenge");
-      assert.deepEqual([query.get("a"), query.get("scope")], ["1", "a&b=c"]);
-      const redirect = new URLSearchParams({ code: "c&d", state: query.get("state"), ...world.redirect });
+      assert.deepEqual([query.get("a"), query.get("scope")!.split(" ")[0]], ["1", "a&b=c"]);
+      const code = `c&d${query.get("code_challenge")}`;
+      const redirect = new URLSearchParams({ code, state: query.get("state"), ...world.redirect });
       return new Promise((resolve) => setTimeout(resolve, world.userMs ?? 0, `http://localhost/done?${redirect}`));
     };
     await client.use({ url: server.url, auth: {} });
@@ -71,6 +37,35 @@ describe("the client's OAuth", () => {
     assert.deepEqual(world.grants, ["refresh_token", "authorization_code"]);
     assert.equal(issuer.requests.filter(({ path }) => path === "/register").length, 1);
     assert.ok(issuer.requests.every(({ headers }) => !headers.authorization));
+  });
+
+  it("keeps its tokens when a code for more scopes is mistyped, and puts no code or token in an error", async () => {
+    const { world } = await setUp();
+    await client.text("any");
+    world.redirect = { code: "mistyped" };
+    for (const _ of [1, 2]) await assert.rejects(client.text("admin"), { code: 1403, message: /"invalid_grant"$/ });
+    world.valid = "";
+    await client.text("any");
+    assert.deepEqual(world.grants.slice(1), ["authorization_code", "authorization_code", "refresh_token"]);
+    Object.assign(world, { valid: "", refresh: "", refusal: 500 });
+    await assert.rejects(client.text("any"), /status 500 and "invalid_grant"$/);
+  });
+
+  it("opens credentials of format 1, and takes a later format or a damaged text for none", async () => {
+    const texts = {
+      '1 OWNER{"clientId":"me","accessToken":"old","refreshToken":"kept","scope":"a&b=c"}': "refresh_token",
+      '2 OWNER{"clientId":"me","refreshToken":"kept"}': "authorization_code",
+      '1 OWNER{"clientId":"me","refreshToken":"kept","scope":1}': "authorization_code",
+      '1 OWNER{"clientId":"me","refreshToken":"kept","accessToken":"a\\r\\nX: 1"}': "authorization_code",
+      '1 OWNER{"clientId":"me","refr': "authorization_code",
+    };
+    for (const [text, grant] of Object.entries(texts)) {
+      const { world, issuer, server } = await setUp({ refresh: "kept" });
+      const owner = createHash("sha256").update(`${issuer.origin} ${server.url}`).digest("hex");
+      await client.send("store", owner.slice(0, 15), text.replace("OWNER", owner));
+      await client.text("any");
+      assert.deepEqual(world.grants, [grant], text);
+    }
   });
 
   it("takes metadata as long and as wide as a large issuer's, and the longest tokens", async () => {

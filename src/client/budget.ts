@@ -1,5 +1,6 @@
 // The client's bounds, and the one count of what a server makes it hold.
 import { DEFAULT_HEAP_BYTES, limitsFor, type Limits } from "../limits";
+import type { Server, ServerHolder } from "../server";
 import { badReply } from "./errors";
 
 /** What a call of the app's takes while it waits, beyond its messages: promises, suspended functions, a connection. */
@@ -29,10 +30,19 @@ export function clientLimitsFor(heapBytes: number): Limits {
 /** Made at load time, so that a client with the default heap keeps its limits in flash. */
 export const CLIENT_LIMITS: Limits = Object.freeze(clientLimitsFor(DEFAULT_HEAP_BYTES));
 
+/** The device's own server, if one runs. The two have one heap and one set of sockets, so it counts the client's too. */
+export function ownServer(): Server | undefined {
+  return (globalThis as ServerHolder).mcpXsServer;
+}
+
 export interface Budget {
   readonly limits: Limits;
-  /** What is left of `maxHeldBytes`. */
-  freeBytes: number;
+  /** What is left of `maxHeldBytes`: the client's, or the device's server's if that is less. */
+  readonly freeBytes: number;
+  /** The part of that which may be held while it waits. */
+  readonly holdableBytes: number;
+  /** Counts memory as held, or with a negative number as freed. */
+  hold(bytes: number): void;
 }
 
 /** One holder's part of the budget. */
@@ -47,17 +57,17 @@ export class Share {
 
   /** Sets what it holds. Throws, and changes nothing, if that much more is not free. */
   hold(bytes: number): void {
-    if (bytes > this.heldBytes && bytes - this.heldBytes > this.budget.freeBytes) throw noRoom();
+    if (bytes > this.heldBytes && bytes - this.heldBytes > this.budget.holdableBytes) throw noRoom();
     return this.count(bytes);
   }
 
   /** As `hold`, for what is in memory already. */
   count(bytes: number): void {
-    this.budget.freeBytes -= bytes - this.heldBytes;
+    this.budget.hold(bytes - this.heldBytes);
     this.heldBytes = bytes;
   }
 }
 
 export function noRoom(): Error {
-  return badReply("it takes more memory than the client has free (maxHeldBytes)");
+  return badReply("it takes more memory than is free (maxHeldBytes)");
 }

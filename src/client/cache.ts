@@ -1,6 +1,7 @@
 // Results that the server allows to be kept, as the bytes that came. So what an app does to a result changes no other.
 import Timer from "timer";
-import { LONGEST_MS } from "./budget";
+import type { Service } from "../server";
+import { LONGEST_MS, ownServer } from "./budget";
 import type { Reply } from "./exchange";
 import { bytesOf } from "./json";
 import type { Session } from "./session";
@@ -24,7 +25,8 @@ export interface Stamp {
   readonly credentials: number;
 }
 
-export class Cache {
+export class Cache implements Service {
+  declare bytes: number;
   declare private readonly session: Session;
   /** The one that was used last is last. */
   declare private entries: Entry[];
@@ -33,7 +35,7 @@ export class Cache {
   constructor(session: Session) {
     this.session = session;
     this.entries = [];
-    this.changes = 0;
+    this.changes = this.bytes = 0;
   }
 
   static of(session: Session): Cache {
@@ -56,16 +58,12 @@ export class Cache {
   set(key: string, value: Entry["value"], size: number, ttlMs: unknown, scope: unknown, stamp: Stamp): void {
     this.drop((entry) => entry.key === key);
     const bytes = ENTRY_BYTES + bytesOf(key) + size;
-    let free = this.session.limits.maxKeptBytes - bytes;
-    if (typeof ttlMs !== "number" || ttlMs < 1 || free < 0 || stamp.changes !== this.changes) return;
-    for (const entry of this.entries) free -= entry.bytes;
-    while (free < 0) {
-      const oldest = this.entries.shift()!;
-      Timer.clear(oldest.timer);
-      free += oldest.bytes;
-    }
+    const room = this.session.limits.maxKeptBytes - bytes;
+    if (typeof ttlMs !== "number" || ttlMs < 1 || room < 0 || stamp.changes !== this.changes) return;
+    while (this.bytes > room) this.drop((entry) => entry === this.entries[0]);
     const entry: Entry = { key, value, bytes, credentials: scope === "public" ? undefined : stamp.credentials };
     this.entries.push(entry);
+    this.account();
     if (ttlMs !== Infinity) this.expireIn(entry, Math.min(ttlMs, LONGEST_MS));
   }
 
@@ -81,6 +79,20 @@ export class Cache {
     this.drop(({ key }) => key.startsWith(prefix));
   }
 
+  shed(): void {
+    this.drop(() => true);
+  }
+
+  /** While it holds anything it is one of the server's services, to be emptied when that needs the memory. */
+  private account(): void {
+    const bytes = this.entries.reduce((sum, entry) => sum + entry.bytes, 0);
+    const server = ownServer();
+    if (bytes === this.bytes) return;
+    this.session.hold(bytes - this.bytes);
+    this.bytes = bytes;
+    if (server) server.services = (server.services ?? []).filter((other) => other !== this).concat(bytes ? this : []);
+  }
+
   private expireIn(entry: Entry, ms: number): void {
     entry.timer = Timer.set(() => {
       entry.timer = undefined;
@@ -91,5 +103,6 @@ export class Cache {
   private drop(isDropped: (entry: Entry) => boolean): void {
     for (const entry of this.entries) if (isDropped(entry)) Timer.clear(entry.timer);
     this.entries = this.entries.filter((entry) => !isDropped(entry));
+    return this.account();
   }
 }

@@ -1,11 +1,10 @@
-import { BUSY } from "../errors";
 import type { OpenJson } from "../json/read";
 import { handled } from "../request";
 import { MODERN, SERVER_INFO_KEY } from "../versions";
-import { APP_CALL_BYTES } from "./budget";
+import { APP_CALL_BYTES, ownServer } from "./budget";
 import { soon, type Call } from "./call";
 import { callTool } from "./call-tool";
-import { badReply, cancelled, ClientError } from "./errors";
+import { badReply, busy, cancelled, outOfRoom } from "./errors";
 import { ready } from "./handshake";
 import { mapIn, textIn } from "./json";
 import { list, listKind, TOOLS, type ListKind } from "./lists";
@@ -132,12 +131,13 @@ export class Client {
 
   /** Throws unless there is room for another call. A subscription is one. */
   private admit(): void {
-    const { calls, closing, freeBytes, limits, subscriptions } = this.session;
+    const { calls, closing, limits, subscriptions } = this.session;
     if (closing) throw cancelled("The client is closed");
     const count = calls.filter(({ options }) => options).length + (subscriptions?.length ?? 0);
-    if (count < limits.maxCalls && freeBytes >= APP_CALL_BYTES + limits.readBytes * 2) return;
-    const limit = count < limits.maxCalls ? "maxHeldBytes" : "maxCalls";
-    throw new ClientError(BUSY, `The client is busy with ${count} other calls (${limit}), and sent nothing`);
+    if (count >= limits.maxCalls) throw busy(`${count} calls are in progress (maxCalls)`);
+    const needed = APP_CALL_BYTES + limits.readBytes * 2;
+    ownServer()?.makeRoom(needed);
+    if (this.session.holdableBytes < needed) throw outOfRoom();
   }
 
   private run<Result>(options: T.CallOptions = {}, work: (call: Call) => Promise<Result>): T.Pending<Result> {

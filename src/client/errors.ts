@@ -1,4 +1,4 @@
-import { describe, INTERNAL_ERROR, OWN_CODES, TIMED_OUT } from "../errors";
+import { BUSY, describe, INTERNAL_ERROR, OWN_CODES, TIMED_OUT } from "../errors";
 import type { OpenJson } from "../json/read";
 
 export const CANCELLED = 1499;
@@ -32,7 +32,8 @@ export function badReply(reason: unknown): ClientError {
   if (reason instanceof ClientError) return reason;
   // The readers are the server's too, and speak of a request.
   const text = describe(reason).replace("Invalid request: ", "");
-  return new ClientError(BAD_REPLY, `The server's reply cannot be used: ${text}`);
+  const remedy = text.includes("(max") ? ". Ask for less, or give the client a larger heap (heapBytes)" : "";
+  return new ClientError(BAD_REPLY, `The server's reply cannot be used: ${text}${remedy}`);
 }
 
 export function unreachable(reason: string): ClientError {
@@ -43,11 +44,26 @@ export function cancelled(message = "The call was cancelled"): ClientError {
   return new ClientError(CANCELLED, message);
 }
 
+export function busy(reason: string): ClientError {
+  return new ClientError(BUSY, `The client is busy: ${reason}, so it sent nothing`);
+}
+
+export function outOfRoom(): ClientError {
+  return busy("the heap has no room for another message (maxHeldBytes)");
+}
+
 export function timedOut(): ClientError {
   return new ClientError(TIMED_OUT, "The server did not finish in time (timeoutMs)");
 }
 
-export function httpError(status: number, detail = ""): ClientError {
+/** What a refusal that gives no reason most often means. */
+function hintFor(status: number): string {
+  if (status === 401 || status === 403) return ". Check the token";
+  if (status === 404) return ". Check the path in the URL";
+  return status === 405 ? ". The URL must be that of Streamable HTTP, and not of HTTP+SSE" : "";
+}
+
+export function httpError(status: number, detail = hintFor(status)): ClientError {
   return new ClientError(OWN_CODES + status, `The server answered with HTTP status ${status}${detail}`, status);
 }
 

@@ -3,8 +3,9 @@ import { encodeText } from "../engine";
 import type { Span } from "../json/cursor";
 import { JsonWriter } from "../json/writer";
 import { MODERN } from "../versions";
+import { OWN_CALL_BYTES } from "./budget";
 import { soon, type Call } from "./call";
-import { timedOut } from "./errors";
+import { outOfRoom, timedOut } from "./errors";
 import type { Outgoing } from "./transport";
 
 export interface Reply extends Span {
@@ -18,6 +19,7 @@ export interface Draft {
   readonly message?: object;
   readonly version?: string;
   readonly mirrored?: Outgoing["mirrored"];
+  readonly spill?: Outgoing["spill"];
   /** Gives up on this exchange alone after so long. */
   readonly patienceMs?: number;
   /** For a stream of notifications. */
@@ -32,6 +34,7 @@ export class Exchange implements Outgoing {
   declare readonly body: ArrayBuffer | undefined;
   declare readonly version: string | undefined;
   declare readonly mirrored: Outgoing["mirrored"];
+  declare readonly spill: Outgoing["spill"];
   declare status: number;
   declare carrier: unknown;
   declare private readonly onOpen: (() => void) | undefined;
@@ -39,7 +42,7 @@ export class Exchange implements Outgoing {
   declare private reject: (error: unknown) => void;
   declare private timer: Timer | undefined;
 
-  private constructor(call: Call, { id, method, message, version, mirrored = [], onOpen }: Draft) {
+  private constructor(call: Call, { id, method, message, version, mirrored = [], onOpen, spill }: Draft) {
     this.call = call;
     this.id = id;
     this.method = method;
@@ -48,6 +51,7 @@ export class Exchange implements Outgoing {
     this.mirrored = mirrored;
     this.onOpen = onOpen;
     this.status = 200;
+    if (spill) this.spill = spill;
   }
 
   /** Sends a message. A request gives its reply, whose bytes count as the call's. */
@@ -57,6 +61,8 @@ export class Exchange implements Outgoing {
       soon(() => {
         try {
           if (call.error) throw call.error;
+          // One message of the client's own, such as a cancellation, may go when all the room is taken.
+          if (call.budget.freeBytes < -OWN_CALL_BYTES) throw outOfRoom();
           new Exchange(call, draft).start(draft.patienceMs, resolve, reject);
         } catch (thrown) {
           reject(thrown);

@@ -1,5 +1,6 @@
 // One request to its final result: through the cache, a new handshake, rounds of questions and a task.
 import { quote, UNSUPPORTED_VERSION } from "../errors";
+import type { Span } from "../json/cursor";
 import { MODERN } from "../versions";
 import { MAX_ROUNDS } from "./budget";
 import { Cache } from "./cache";
@@ -19,8 +20,8 @@ export interface Asking extends Pick<Draft, "mirrored"> {
   readonly params: Params;
   /** Set if the result may be cached: what tells it from the method's others. */
   readonly subject?: string;
-  /** Takes the place of `resultOf`. It may change the bytes. */
-  read?(reply: Reply, call: Call): JsonMap;
+  /** For a list: takes its items out of a reply, or of the start of one, and returns where the rest ends. */
+  takeItems?(reply: Span, more: boolean): number;
 }
 
 const SERVER_ERROR = -32000;
@@ -47,7 +48,7 @@ export async function request(call: Call, asking: Asking): Promise<JsonMap> {
 /** Asks once, or twice if the server turns out to have forgotten the client. */
 async function attempt(call: Call, asking: Asking, retry: Params | undefined): Promise<JsonMap> {
   const session = call.budget;
-  const { method, params, subject, mirrored, read = resultOf } = asking;
+  const { method, params, subject, mirrored, takeItems } = asking;
   // `meta` may change what the result is.
   const key = subject === undefined || retry || call.options?.meta ? undefined : `${method} ${subject}`;
   for (let again = false; ; again = true) {
@@ -57,13 +58,15 @@ async function attempt(call: Call, asking: Asking, retry: Params | undefined): P
     if (legacy && session.options.onRequest) await call.until(() => openFeed(session, legacy).catch(() => {}));
     const kept = key === undefined || call.options?.fresh ? undefined : (session.cache?.get(key) as Reply | undefined);
     call.relax();
-    if (kept) return read(copyFor(call, kept), call);
+    if (kept) return read(copyFor(call, kept), call, asking);
     const stamp = key === undefined ? undefined : Cache.of(session).stamp();
     try {
-      const reply = await session.ask(call, method, { ...params, ...retry }, { mirrored, version });
+      let whole = true;
+      const spill = takeItems && ((start: Span): number => ((whole = false), takeItems(start, true)));
+      const reply = await session.ask(call, method, { ...params, ...retry }, { mirrored, version, spill });
       const size = reply.end - reply.start;
-      const copy = stamp && size < session.limits.maxKeptBytes ? copyFor(call, reply) : undefined;
-      const result = read(reply, call);
+      const copy = stamp && whole && size < session.limits.maxKeptBytes ? copyFor(call, reply) : undefined;
+      const result = read(reply, call, asking);
       const ttlMs = copy && (result.get("resultType") ?? "complete") === "complete" && result.get("ttlMs");
       if (stamp) session.cache!.set(key!, copy!, size, ttlMs, result.get("cacheScope"), stamp);
       return result;
@@ -71,6 +74,10 @@ async function attempt(call: Call, asking: Asking, retry: Params | undefined): P
       if (!noteIfForgotten(session, era, version, thrown as ClientError) || again) throw thrown;
     }
   }
+}
+
+function read(reply: Reply, call: Call, { takeItems }: Asking): JsonMap {
+  return resultOf(takeItems && reply.status < 300 ? { ...reply, end: takeItems(reply, false) } : reply, call);
 }
 
 /** Whether the server refused, without running anything, because it has been restarted or replaced. */
@@ -81,8 +88,9 @@ export function noteIfForgotten(
   error: ClientError,
 ): boolean {
   const { code, status } = error;
-  const forgotten =
-    code === UNSUPPORTED_VERSION || (status === 404 && version !== MODERN) || (status === 400 && code === SERVER_ERROR);
+  // An unknown session should get 404, but many servers give it 400.
+  const lostSession = version === MODERN ? status === 400 && code === SERVER_ERROR : status === 404 || status === 400;
+  const forgotten = code === UNSUPPORTED_VERSION || lostSession;
   if (forgotten && era === session.era) session.forget(error);
   return forgotten;
 }

@@ -2,8 +2,9 @@
 import { describe } from "../errors";
 import type { Span } from "../json/cursor";
 import type { Limits } from "../limits";
+import type { Server } from "../server";
 import { MODERN } from "../versions";
-import { CLIENT_LIMITS, clientLimitsFor, Share } from "./budget";
+import { CLIENT_LIMITS, clientLimitsFor, ownServer, type Share } from "./budget";
 import type { Cache } from "./cache";
 import { Call } from "./call";
 import { cancelled } from "./errors";
@@ -33,7 +34,6 @@ export class Session implements Receiver {
   declare readonly limits: Limits;
   declare readonly calls: Call[];
   declare readonly exchanges: Exchange[];
-  declare freeBytes: number;
   declare userWaits: number;
   /** Undefined until the handshake has found it. */
   declare version: string | undefined;
@@ -50,6 +50,10 @@ export class Session implements Receiver {
   declare closing: Promise<void> | undefined;
   declare private outbox: Queue | undefined;
   declare private lastId: number;
+  /** With the cache's bytes. */
+  declare private heldBytes: number;
+  /** The server that counts them too. */
+  declare private counter: Server | undefined;
 
   constructor(options: ClientOptions) {
     const { heapBytes, limits, transport } = options;
@@ -57,15 +61,35 @@ export class Session implements Receiver {
     this.limits = limits ? { ...base, ...limits } : base;
     this.options = options;
     this.transport = transport;
-    this.freeBytes = this.limits.maxHeldBytes;
     this.calls = [];
     this.exchanges = [];
-    this.userWaits = this.era = this.lastId = 0;
+    this.userWaits = this.era = this.lastId = this.heldBytes = 0;
     transport.open(this);
   }
 
   get capabilities(): Readonly<Record<string, object>> {
     return this.options.capabilities ?? (this.options.onRequest ? { elicitation: {} } : {});
+  }
+
+  get freeBytes(): number {
+    const own = this.limits.maxHeldBytes - this.heldBytes + (this.cache?.bytes ?? 0);
+    const server = ownServer();
+    return server ? Math.min(own, server.limits.maxHeldBytes - server.heldBytes) : own;
+  }
+
+  /** A slow peer must leave the device's server the room to read a small request. */
+  get holdableBytes(): number {
+    const limits = ownServer()?.limits;
+    const most = limits ? limits.maxHeldBytes - limits.readBytes * 7 : Infinity;
+    return Math.min(this.freeBytes, most - this.heldBytes + (this.cache?.bytes ?? 0));
+  }
+
+  hold(bytes: number): void {
+    const server = ownServer();
+    // A client may be older than the server, or outlive it.
+    if (server !== this.counter) (this.counter = server)?.hold(this.heldBytes);
+    this.heldBytes += bytes;
+    return server?.hold(bytes);
   }
 
   /** Sends a request, and gives its reply unread. */

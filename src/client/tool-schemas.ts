@@ -1,8 +1,7 @@
 // The schemas in a list of tools. They are most of its values, and few apps read them, so they stay text.
 import { encodeText } from "../engine";
 import { quote } from "../errors";
-import { JsonCursor, OPEN_ARRAY, OPEN_OBJECT, type Span } from "../json/cursor";
-import { tooWide } from "../json/guard";
+import { JsonCursor, OPEN_OBJECT, type Span } from "../json/cursor";
 import { locate } from "../json/locate";
 import { readOpenJson, type OpenJson } from "../json/read";
 import { memberOf, RawJson } from "../json/writer";
@@ -10,11 +9,7 @@ import { headerFault } from "../schema/header-rule";
 import type { Schema } from "../schema/index";
 import { Share } from "./budget";
 import type { Call } from "./call";
-import { badReply } from "./errors";
-import type { Reply } from "./exchange";
 import { checkedText, readObject, type JsonMap } from "./json";
-import { listIn } from "./plain";
-import { resultOf } from "./reply";
 
 export const SCHEMA_NAMES = Object.freeze(["inputSchema", "outputSchema"] as const);
 
@@ -48,56 +43,21 @@ function spanOf(text: string): Span {
   return { buffer, start: 0, end: buffer.byteLength };
 }
 
-/** As `resultOf`, for `tools/list`. Each schema is a `RemoteSchema`. */
-export function readToolList(reply: Reply, call: Call): JsonMap {
-  const cuts: number[] = [];
-  const schemas = reply.status < 300 ? copySchemas(reply, call, cuts) : [];
-  const result = resultOf(without(reply, cuts), call);
-  if (schemas.length === 0) return result;
-  let at = 0;
-  for (const tool of listIn(result, "tools", "name") as Map<string, unknown>[]) {
-    for (const name of SCHEMA_NAMES) tool.set(name, schemas[at++]);
-  }
-  return result;
-}
-
-/** The reply with a 0 in place of each run from a start to an end in `cuts`. It moves the bytes where they lie. */
-function without(reply: Reply, cuts: number[]): Reply {
-  const bytes = new Uint8Array(reply.buffer);
-  let end = cuts.sort((one, other) => one - other)[0] ?? reply.end;
-  for (let at = 1; at < cuts.length; at += 2) {
-    const next = cuts[at + 1] ?? reply.end;
-    bytes[end++] = 0x30;
-    bytes.copyWithin(end, cuts[at], next);
-    end += next - cuts[at];
-  }
-  return { ...reply, end };
-}
-
-/** Each tool's schemas. Where they start and end is added to `cuts`. */
-function copySchemas(reply: Reply, call: Call, cuts: number[]): (RemoteSchema | undefined)[] {
-  const schemas: (RemoteSchema | undefined)[] = [];
-  const { maxValues } = call.budget.limits;
-  try {
-    const tools = locate(reply, ["result", "tools"]);
-    const cursor = tools && new JsonCursor(tools);
-    if (cursor?.next() !== OPEN_ARRAY) return schemas;
-    while (cursor.next() === OPEN_OBJECT) {
-      if (schemas.length * 2 > maxValues) throw tooWide(maxValues);
-      cursor.skipValue(OPEN_OBJECT);
-      for (const name of SCHEMA_NAMES) {
-        const span = locate(cursor, [name]);
-        const isObject = span !== undefined && new JsonCursor(span).next() === OPEN_OBJECT;
-        schemas.push(isObject ? new RemoteSchema(checkedText(span, call), maxValues) : undefined);
-        if (!isObject) continue;
-        call.hold(call.heldBytes + span.end - span.start + SCHEMA_BYTES);
-        cuts.push(span.start, span.end);
-      }
-    }
-    return schemas;
-  } catch (thrown) {
-    throw badReply(thrown);
-  }
+/** As `readObject`, for a listed tool. Each schema is a `RemoteSchema`. It moves the tool's bytes where they lie. */
+export function readTool(tool: Span, share: Share): JsonMap {
+  const schemas = SCHEMA_NAMES.map((name) => {
+    const span = locate(tool, [name]);
+    if (span === undefined || new JsonCursor(span).next() !== OPEN_OBJECT) return undefined;
+    const schema = new RemoteSchema(checkedText(span, share), share.budget.limits.maxValues);
+    share.hold(share.heldBytes + span.end - span.start + SCHEMA_BYTES);
+    // A 0 takes its place.
+    new Uint8Array(tool.buffer).fill(0x30, span.start, span.start + 1).copyWithin(span.start + 1, span.end, tool.end);
+    tool = { ...tool, end: tool.end - (span.end - span.start - 1) };
+    return schema;
+  });
+  const members = readObject(tool, share);
+  SCHEMA_NAMES.forEach((name, at) => (members as Map<string, unknown>).set(name, schemas[at]));
+  return members;
 }
 
 /** The arguments that a schema wants repeated in headers. Throws if an annotation is invalid. */

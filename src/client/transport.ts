@@ -13,6 +13,11 @@ export interface Outgoing {
   readonly version: string | undefined;
   /** The values that headers repeat, by the headers' names. */
   readonly mirrored: readonly (readonly [name: string, value: string])[];
+  /**
+   * Set if the reply is a list, which may then have any length. A transport that knows whose reply it is reading gives
+   * this the bytes so far whenever they grow long. It takes the whole items out, and returns where the rest now ends.
+   */
+  readonly spill?: (start: Span) => number;
   /** For HTTP to set, before it hands over the reply. */
   status: number;
   /** The transport's own. */

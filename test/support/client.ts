@@ -54,7 +54,7 @@ export type Driver = ReturnType<typeof startClient>;
 export type Handler = (request: IncomingMessage, response: ServerResponse, body: any) => unknown;
 
 /** An HTTP server on loopback that notes its requests. A JSON body is parsed. */
-export async function serveHttp(handle: Handler, server: any = createServer()) {
+export async function serveHttp(handle: Handler, server: any = createServer(), wantedPort = 0) {
   const requests: { verb: string; path: string; headers: any; body: any }[] = [];
   server.on("request", async (request: IncomingMessage, response: ServerResponse) => {
     const written = await text(request).catch(() => "");
@@ -62,7 +62,7 @@ export async function serveHttp(handle: Handler, server: any = createServer()) {
     requests.push({ verb: request.method!, path: request.url!, headers: request.headers, body });
     await handle(request, response, body);
   });
-  const { port, stop } = await listen(() => {}, 0, server);
+  const { port, stop } = await listen(() => {}, wantedPort, server);
   const count = (method: string) => requests.filter(({ body }) => body?.method === method).length;
   return { origin: `http://127.0.0.1:${port}`, url: `http://127.0.0.1:${port}/mcp`, port, stop, requests, count };
 }

@@ -8,6 +8,7 @@ export function dial(wire: Wire, host: string, port: number, secure: Dial | unde
   resolve(host, (address) => {
     if (wire.closed) return;
     if (address === undefined) return wire.lost(`the name ${host} was not found`);
+    wire.takeSocket();
     wire.attach((callbacks) => {
       const options = { host, address, port, nodelay: true, ...callbacks };
       return secure?.(options) ?? new TCP(options);

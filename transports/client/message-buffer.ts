@@ -1,9 +1,11 @@
 import { Share } from "../../src/client/budget";
+import type { Outgoing } from "../../src/client/transport";
 import { tooLarge } from "../../src/errors";
 import type { Span } from "../../src/json/cursor";
 
 /** Gathers one message at a time, within `maxBodyBytes` and the client's memory. */
 export class MessageBuffer extends Share {
+  declare spill: Outgoing["spill"];
   declare private bytes: Uint8Array | undefined;
   declare private filled: number | undefined;
 
@@ -11,8 +13,11 @@ export class MessageBuffer extends Share {
     return this.filled ?? 0;
   }
 
-  /** Throws, and changes nothing, if the piece does not fit. */
+  /** Throws if the piece does not fit. */
   append(piece: Uint8Array): void {
+    if (this.spill && this.length > this.budget.limits.maxBodyBytes >> 1) {
+      this.filled = this.spill({ buffer: this.bytes!.buffer as ArrayBuffer, start: 0, end: this.length });
+    }
     const { length } = this;
     const needed = length + piece.length;
     if (needed > (this.bytes?.length ?? -1)) this.reserve(needed, length === 0 ? needed : needed * 2);

@@ -1,6 +1,8 @@
+import { ownServer } from "../../src/client/budget";
 import { badReply, unreachable } from "../../src/client/errors";
 import type { Receiver } from "../../src/client/transport";
 import { describe } from "../../src/errors";
+import type { Server } from "../../src/server";
 import type { ByteStream } from "../stream-channel";
 
 /** The callbacks of an ECMA-419 socket or serial port, and of standard I/O. */
@@ -21,6 +23,8 @@ export abstract class Wire {
   /** Negative until the stream has first had room. */
   declare private writable: number;
   declare private unsent: Uint8Array[] | undefined;
+  /** The device's server, while that keeps one of its sockets for this. */
+  declare private lender: Server | undefined;
 
   constructor(receiver: Receiver) {
     this.receiver = receiver;
@@ -35,6 +39,15 @@ export abstract class Wire {
 
   get flushed(): boolean {
     return this.unsent === undefined;
+  }
+
+  /** For a stream that is a socket, of which a board has few. */
+  takeSocket(): void {
+    const server = ownServer();
+    if (server === undefined) return;
+    (this.lender = server).ownSockets = (server.ownSockets ?? 0) + 1;
+    // If that was the last, an idle connection has to make room.
+    server.pollIn(0);
   }
 
   attach(open: (callbacks: StreamCallbacks) => ByteStream): void {
@@ -60,6 +73,7 @@ export abstract class Wire {
 
   close(): void {
     const { stream } = this;
+    if (this.lender && !this.closed) this.lender.ownSockets!--;
     this.closed = true;
     this.stream = this.unsent = undefined;
     try {

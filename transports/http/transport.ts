@@ -106,7 +106,8 @@ export class HttpTransport implements Transport {
     const maxConnections = server.clientSockets;
     const before = connections.length;
     for (let from; count-- > 0 && connections.length < maxConnections && (from = listener?.read());) this.adopt(from);
-    if (connections.length === before) return false;
+    // The device's own connections can take the last socket too.
+    if (connections.length === before && (this.crowded || before < maxConnections)) return false;
     this.crowded = connections.length >= maxConnections;
     server.pollIn(this.crowded ? stallMs / 16 : requestMs);
     return true;

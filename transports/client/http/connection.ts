@@ -1,6 +1,7 @@
 // One HTTP connection, with one request at a time.
 import Timer from "timer";
 import { unreachable } from "../../../src/client/errors";
+import type { Outgoing } from "../../../src/client/transport";
 import { encodeText } from "../../../src/engine";
 import type { Span } from "../../../src/json/cursor";
 import { ResponseReader } from "../../http/response-reader";
@@ -20,6 +21,7 @@ export interface HttpRequest {
   readonly repeatable: boolean;
   /** Gives up on a response that has been silent for so long. */
   readonly quietMs?: number;
+  readonly spill?: Outgoing["spill"];
   /** Says whether the body is wanted. `head` is all of the response's head. */
   onHead(status: number, head: string): boolean;
   /** Gets the body, or the data of each event in it. */
@@ -77,10 +79,11 @@ export class HttpConnection extends Wire {
     return this.reading === undefined && !this.closed;
   }
 
-  send({ verb, url, headers, body }: HttpRequest, waiter: Waiter): void {
+  send({ verb, url, headers, body, spill }: HttpRequest, waiter: Waiter): void {
     const { receiver } = this;
     const reader = new ResponseReader(receiver.limits, true);
     this.reading = { reader, buffer: new MessageBuffer(receiver), waiter, patience: receiver.limits.maxBodyBytes };
+    if (spill) this.reading.buffer.spill = spill;
     this.expireIn(waiter.quietMs);
     const host = url.origin.slice(url.origin.indexOf("//") + 2);
     const length = body ? `Content-Length: ${body.byteLength}\r\n` : "";
@@ -154,7 +157,7 @@ export class HttpConnection extends Wire {
     reading.reusable = !closes && !reader.endsAtClose && this.flushed;
     if (!reading.waiter?.onHead(reader.status!, head)) this.detach();
     else if (mediaTypeOf(head) === "text/event-stream") reading.events = new EventReader(buffer);
-    else if (reader.length > 0) buffer.reserve(reader.length);
+    else if (reader.length > 0 && !buffer.spill) buffer.reserve(reader.length);
   }
 
   private finish(reading: Reading): void {

@@ -144,6 +144,7 @@ class HttpTransport implements ClientTransport {
         return lines();
       },
       body,
+      spill: message.spill,
       repeatable: message.id === undefined || READING.some((ending) => method.endsWith(ending)),
       // Nothing else would show that such a stream has died.
       quietMs: !body || method === "subscriptions/listen" ? receiver.limits.idleMs : undefined,
@@ -174,8 +175,9 @@ class HttpTransport implements ClientTransport {
     }
     if (status >= 400 && isJson && message.id !== undefined) return true;
     if (status >= 300) {
-      const location = status < 400 && headerOf(head, "location");
-      throw httpError(status, location ? `, and its redirect to ${quote(location)} is not followed` : "");
+      // A query may hold a secret.
+      const location = status < 400 && headerOf(head, "location")?.split("?", 1)[0];
+      throw httpError(status, location ? `, and its redirect to ${quote(location)} is not followed` : undefined);
     }
     if (message.method === "initialize") this.session = sessionIn(head);
     const expectsMessages = message.id !== undefined || message.body === undefined;

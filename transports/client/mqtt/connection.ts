@@ -64,7 +64,7 @@ export class BrokerConnection extends Wire implements Budget {
   }
 
   admits(size: number): boolean {
-    return size <= Math.min(this.receiver.limits.maxBodyBytes + HEAD_BYTES, this.receiver.freeBytes);
+    return size <= Math.min(this.receiver.limits.maxBodyBytes + HEAD_BYTES, this.receiver.holdableBytes);
   }
 
   override close(): void {

@@ -2,6 +2,7 @@
 import { Digest } from "crypt";
 import { bytesOf } from "../../../src/client/json";
 import { encodeText, parseNames } from "../../../src/engine";
+import { checkCharacters } from "../../../src/token";
 import type { CredentialStore } from "./options";
 
 export interface Credentials {
@@ -16,6 +17,8 @@ export interface Credentials {
 }
 
 const NAMES = Object.freeze(["clientId", "clientSecret", "method", "accessToken", "refreshToken", "scope"]);
+/** A text is this, the owner's 64 digits, and JSON. A release that changes it has to go on reading this one. */
+const FORMAT = "1 ";
 const KEY_CHARS = 15;
 const KEPT_ISSUERS = 2;
 
@@ -38,13 +41,15 @@ export class Drawer {
     this.maxBytes = maxBytes;
   }
 
-  /** What is damaged counts as missing. */
+  /** What is damaged, or in a later release's format, counts as missing. */
   async load(): Promise<Credentials> {
     const text = await this.store.load(this.owner.slice(0, KEY_CHARS));
+    const head = FORMAT + this.owner;
     try {
-      return text?.startsWith(`${this.owner}{`)
-        ? (parseNames(text.slice(this.owner.length), NAMES) as Credentials)
-        : {};
+      const credentials = (text?.startsWith(`${head}{`) ? parseNames(text.slice(head.length), NAMES) : {}) as Credentials;
+      // It goes into a header.
+      if (credentials.accessToken) checkCharacters(credentials.accessToken, "the access token");
+      return Object.values(credentials).every((value) => typeof value === "string") ? credentials : {};
     } catch {
       return {};
     }
@@ -54,7 +59,7 @@ export class Drawer {
     const text = JSON.stringify(credentials);
     if (bytesOf(text) > this.maxBytes)
       throw new Error(`the credentials are over ${this.maxBytes} bytes (maxHeaderBytes)`);
-    await this.store.save(this.owner.slice(0, KEY_CHARS), this.owner + text);
+    await this.store.save(this.owner.slice(0, KEY_CHARS), FORMAT + this.owner + text);
   }
 }
 

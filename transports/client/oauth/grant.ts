@@ -34,8 +34,12 @@ function identityOf({ options, target, provider, credentials }: Grant): Identity
   return clientMetadataUrl && provider.takesMetadataDocuments ? { clientId: clientMetadataUrl } : undefined;
 }
 
-function refusal(what: string, { status, json }: Answer): Error {
-  const reason = [textIn(json, "error"), textIn(json, "error_description")].filter((text) => text).join(": ");
+/** Some issuers repeat the token or code that they refuse, so their words are left out if they hold one of `secrets`. */
+function refusal(what: string, { status, json }: Answer, secrets: readonly (string | undefined)[] = []): Error {
+  const isSafe = (text: string): boolean => !secrets.some((secret) => secret && text.includes(secret.slice(0, 12)));
+  const reason = [textIn(json, "error"), textIn(json, "error_description")]
+    .filter((text) => text && isSafe(text))
+    .join(": ");
   return new Error(`${what} was refused with status ${status}${reason && ` and ${quote(reason)}`}`);
 }
 
@@ -66,7 +70,7 @@ async function register(grant: Grant): Promise<Identity> {
 }
 
 /** Asks for tokens and keeps them. Gives the error if the issuer refuses the grant or the client. */
-async function redeem(grant: Grant, identity: Identity, form: Form): Promise<Error | undefined> {
+async function redeem(grant: Grant, identity: Identity, form: Form, scope?: string): Promise<Error | undefined> {
   const { flow, provider, target, credentials } = grant;
   const { clientId, clientSecret, method = BASIC } = identity;
   let headers = "Content-Type: application/x-www-form-urlencoded\r\n";
@@ -80,9 +84,12 @@ async function redeem(grant: Grant, identity: Identity, form: Form): Promise<Err
   const answer = await fetchJson(flow, provider.tokenEndpoint, headers, body);
   const token = answer.status === 200 ? textIn(answer.json, "access_token") : undefined;
   if (!token) {
-    const error = refusal("the request for a token", answer);
+    const error = refusal("the request for a token", answer, [clientSecret, form.code, form.refresh_token]);
     if (answer.status !== 400 && answer.status !== 401) throw error;
-    if (textIn(answer.json, "error") === "invalid_client") credentials.clientId = credentials.clientSecret = undefined;
+    const unknown = textIn(answer.json, "error") === "invalid_client";
+    if (unknown) credentials.clientId = credentials.clientSecret = undefined;
+    // A code that was mistyped says nothing of the tokens in hand.
+    if (!unknown && form.code !== undefined) return error;
     credentials.accessToken = credentials.refreshToken = undefined;
     await grant.drawer.save(credentials);
     return error;
@@ -92,6 +99,7 @@ async function redeem(grant: Grant, identity: Identity, form: Form): Promise<Err
     throw new Error("the token is no bearer token");
   }
   credentials.accessToken = token;
+  credentials.scope = scope ?? credentials.scope;
   credentials.refreshToken = textIn(answer.json, "refresh_token") ?? form.refresh_token;
   await grant.drawer.save(credentials);
 }
@@ -106,7 +114,7 @@ export async function refresh(grant: Grant): Promise<boolean> {
 
 /** Has the user grant these scopes. */
 export async function askUser(grant: Grant, scopes: readonly string[]): Promise<void> {
-  const { flow, options, provider, target, credentials } = grant;
+  const { flow, options, provider, target } = grant;
   const identity = identityOf(grant) ?? (await register(grant));
   const verifier = base64Url(randomBytes(32));
   const state = base64Url(randomBytes(16));
@@ -127,9 +135,8 @@ export async function askUser(grant: Grant, scopes: readonly string[]): Promise<
   flow.call.relax();
   const redirect = await flow.agent.receiver.waitForUser(() => options.authorize(url));
   const code = codeIn(redirect, state, grant);
-  credentials.scope = scopes.join(" ");
   const form = { grant_type: "authorization_code", code, redirect_uri: options.redirectUri, code_verifier: verifier };
-  const error = await redeem(grant, identity, form);
+  const error = await redeem(grant, identity, form, scopes.join(" "));
   if (error) throw error;
 }
 
