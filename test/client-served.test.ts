@@ -73,6 +73,13 @@ describe("a client in a served app", () => {
     assert.equal(far.count("resources/read"), 2);
   });
 
+  it("goes through a list that is longer than the heap, for a tool", async () => {
+    const sim = await started(startSim({ app }));
+    const tools = times(100, (at) => ({ name: `t${at}`, description: "x".repeat(at * 20), inputSchema: {} }));
+    const far = await started(serveHttp(modern(() => ({ tools }))));
+    assert.equal(textOf(await ask(sim, "list", far.url)), "100");
+  });
+
   it("leaves the client its socket, and serves whoever comes when the others are taken", async () => {
     const sim = await started(startSim({ app }));
     const far = await started(serveHttp(modern(() => undefined)));

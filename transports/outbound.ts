@@ -2,11 +2,11 @@
 import TCP from "embedded:io/socket/tcp";
 import resolve from "embedded:x-mcp-xs/resolve";
 import Time from "time";
+import { Backoff } from "../src/backoff";
 import type { Channel } from "../src/channel";
 import { describe } from "../src/errors";
 import type { Server } from "../src/server";
 import { elapsed, type Transport } from "../src/transport";
-import { Backoff } from "./backoff";
 import type { ByteStream } from "./stream-channel";
 
 /** Where to connect, and the callbacks of an ECMA-419 socket, whose `this` is what `Dial` returned. */

@@ -2,7 +2,7 @@
 import resolve from "embedded:x-mcp-xs/resolve";
 import Time from "time";
 import { randomBytes } from "../../src/engine";
-import { Backoff } from "../../transports/backoff";
+import { Backoff } from "../../src/backoff";
 import { report } from "../report";
 import { Alarm } from "./alarm";
 import { openSocket, sendOrLose, type Datagram, type Socket } from "./datagrams";

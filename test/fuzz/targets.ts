@@ -11,6 +11,7 @@ import { bytes, chunks, head, post, times } from "../support/wire";
 import { DATAGRAMS, NEIGHBOUR, PARSE, RESULT } from "./device/tape";
 import { compareWithNode } from "./node-http";
 import { type Case, play, type Setting } from "./play";
+import { damagedReplies } from "./replies";
 import { crowd, damagedTraffic, send, wait } from "./traffic";
 import { HTTP_WORDS, TOKEN, WIRES } from "./wires";
 
@@ -131,6 +132,48 @@ const http = (type: "REQUEST" | "RESPONSE", seeds: Buffer[]) =>
     },
   });
 
+/** The data of each message, by the rules of the HTML standard. Line feeds before it do not matter to JSON. */
+function eventsIn(input: Buffer): string[] {
+  const found: string[] = [];
+  let [data, type] = ["", ""];
+  for (const line of input.toString("latin1").replace(/^[\x80-\xff]+/, "").split(/\r\n|\r|\n/).slice(0, -1)) {
+    const [, name, value] = /^([^:]*):? ?(.*)/s.exec(line)!;
+    if (name === "data") data += `${value}\n`;
+    if (name === "event") type = value;
+    if (line !== "") continue;
+    if (type === "" || type === "message") found.push(data.slice(0, -1).replace(/^\n+/, ""));
+    data = type = "";
+  }
+  return found.filter((text) => text !== "").map(btoa);
+}
+
+const events = parser({
+  count: 1500,
+  own: /^Error: Invalid request: the message is over/,
+  words: wordsOf(..."\r\n: \0", "\r\n", "\n\n", "data", "data:", "event", "event:", "message", "\xef\xbb\xbf"),
+  seed: (random) =>
+    bytes(
+      random.pick([
+        '\ufeffid: 1\r\ndata: \r\n\r\n: ping\r\n\r\nevent: message\r\ndata: {"a":"é"}\r\n\r\n',
+        "data:a\ndata\ndata:  b\n\nevent: other\ndata: no\n\nretry: 5\rdata: c:d\r\rdata: cut",
+      ]),
+    ),
+  check: (input, result, error) => error ?? assert.equal(result, eventsIn(input).join()),
+});
+
+const CLIENT_ERRORS = RegExp(
+  "^(refused$|The server (did not finish|speaks|asks for|cancelled)|The client is busy|The list does not fit|" +
+    "No connection to the server: (its?|the) |The server's reply cannot be used: (it|its|the|an?|over|JSON|This|\"\\w+\") )",
+);
+
+/** It needs 32 KB. */
+const client = (name: string): Target => ({
+  count: 150,
+  own: CLIENT_ERRORS,
+  setting: (seed) => ({ name: "client", transports: [name], serverBytes: (seed & 1 ? 32 : 64) * 1024 }),
+  make: damagedReplies,
+});
+
 const uriTemplate = parser({
   count: 1500,
   own: /^Error: (template:|it is not UTF-8)/,
@@ -220,6 +263,7 @@ export const TARGETS: Record<string, Target> = {
   json,
   httpRequest: http("REQUEST", REQUESTS),
   httpResponse: http("RESPONSE", RESPONSES),
+  events,
   uriTemplate,
   pluginPackage,
   pluginStore,
@@ -232,6 +276,9 @@ export const TARGETS: Record<string, Target> = {
   coap: transport("coap", 120),
   zenoh: transport("zenoh", 200, ZENOH_ERRORS),
   crowd: anyCrowd,
+  clientHttp: client("http"),
+  clientStream: client("stream"),
+  clientMqtt: client("mqtt"),
 };
 
 /** One run, which its seed decides. An odd one has a heap of 16 KB, and an even one of 64 KB. */

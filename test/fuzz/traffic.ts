@@ -40,7 +40,7 @@ function messageOf(random: Random, { maxBodyBytes }: Limits): Buffer {
   return random.chance(0.25) ? mutate(random, bytes, JSON_WORDS) : bytes;
 }
 
-function cut(random: Random, bytes: Buffer): Buffer[] {
+export function cut(random: Random, bytes: Buffer): Buffer[] {
   const places = times(random.size(6), () => random.below(bytes.length)).sort((a, b) => a - b);
   return [0, ...places].map((start, at) => bytes.subarray(start, places[at]));
 }

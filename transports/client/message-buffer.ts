@@ -20,7 +20,7 @@ export class MessageBuffer extends Share {
     }
     const { length } = this;
     const needed = length + piece.length;
-    if (needed > (this.bytes?.length ?? -1)) this.reserve(needed, length === 0 ? needed : needed * 2);
+    if (needed > (this.bytes?.length ?? -1)) this.reserve(needed, length === 0 || this.spill ? needed : needed * 2);
     this.bytes!.set(piece, length);
     this.filled = needed;
   }

@@ -10,6 +10,8 @@ import { locate } from "../../../src/json/locate";
 import { readOpenJson } from "../../../src/json/read";
 import { JsonWriter } from "../../../src/json/writer";
 import type { Limits } from "../../../src/limits";
+import { EventReader } from "../../../transports/client/http/event-reader";
+import { MessageBuffer } from "../../../transports/client/message-buffer";
 import { BodyReader } from "../../../transports/http/body-reader";
 import { bodyLength, parseHead } from "../../../transports/http/head";
 import { HeadReader } from "../../../transports/http/head-reader";
@@ -81,6 +83,19 @@ export function httpResponse(input: Input, limits: Limits): void {
   for (let piece; !reader.done && (piece = input.next());) reader.read(piece);
   if (!reader.done && !reader.endsAtClose) return;
   emitJson({ status: reader.status, body: reader.body!.bytes.subarray(0, reader.body!.length).toBase64() });
+}
+
+export function events(input: Input, limits: Limits): void {
+  const reader = new EventReader(new MessageBuffer({ limits, freeBytes: Infinity, holdableBytes: Infinity, hold() {} }));
+  const found: string[] = [];
+  for (let piece; (piece = input.next());) {
+    for (let at = 0; at < piece.byteLength;) {
+      at = reader.read(new Uint8Array(piece), at, piece.byteLength);
+      const event = reader.take();
+      if (event) found.push(new Uint8Array(event.buffer, 0, event.end).toBase64());
+    }
+  }
+  emitJson(found.join());
 }
 
 /** A template and a URI, parted by a tab. */

@@ -15,6 +15,8 @@ import { tools } from "../../fixtures/apps/tools";
 import { ERROR, MQTT, SERIAL, ZENOH } from "./tape";
 import { emit, Stream } from "./world";
 
+export { client } from "./client";
+
 function* pieces(count: number, fails: boolean | undefined) {
   while (count-- > 0) yield "é".repeat(50);
   if (fails) throw new Error("the sensor failed");

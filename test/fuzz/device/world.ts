@@ -172,6 +172,14 @@ export const Timer = Object.freeze({
     world.timers.push(timer);
     return timer;
   },
+  repeat(callback: () => void, ms: number): object {
+    const timer: any = Timer.set(() => {
+      timer.due = (world.ticks + ms) | 0;
+      world.timers.push(timer);
+      return callback();
+    }, ms);
+    return timer;
+  },
   clear(timer: object | undefined): void {
     const at = world.timers.indexOf(timer);
     if (at >= 0) world.timers.splice(at, 1);

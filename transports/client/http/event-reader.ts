@@ -85,7 +85,7 @@ export class EventReader {
       const data = this.data.take();
       if (this.type === "" || this.type === "message") this.event = data;
       this.type = "";
-    }
+    } else if (this.state === NAME) this.beginValue();
     this.state = NAME;
     this.name = "";
   }
