@@ -3,7 +3,7 @@ import { describe, INTERNAL_ERROR, METHOD_NOT_FOUND, quote } from "../errors";
 import { textOf, type Span } from "../json/cursor";
 import { locate } from "../json/locate";
 import { RawJson } from "../json/writer";
-import { Share } from "./budget";
+import { noRoom, OWN_CALL_BYTES, Share } from "./budget";
 import type { Call } from "./call";
 import { badReply, ClientError } from "./errors";
 import { Exchange } from "./exchange";
@@ -15,6 +15,8 @@ import type { ServerRequest } from "./types";
 
 const MAX_ID_BYTES = 256;
 const MAX_QUESTIONS = 16;
+/** What a question that waits takes beyond its values. */
+const QUESTION_BYTES = 768;
 
 const UNKNOWN = Object.freeze({ error: Object.freeze({ code: METHOD_NOT_FOUND, message: "Method not found" }) });
 
@@ -77,8 +79,13 @@ export function takeRequest(session: Session, message: Span): void {
 
 function queueQuestion(session: Session, id: string, request: JsonMap, share: Share): void {
   const { era } = session;
+  share.count(share.heldBytes + QUESTION_BYTES);
+  // Asking is work of the client's own, which may overdraw by that much.
+  if (session.freeBytes < (session.asked ? -OWN_CALL_BYTES : 0)) throw noRoom();
   (session.questions ??= new Queue()).add(async () => {
     try {
+      // There may be no room to ask while the last answer is on its way.
+      await session.outbox?.idle;
       const outcome = era === session.era && !session.closing && (await outcomeOf(session, id, request));
       if (outcome) respond(session, id, outcome);
     } catch (thrown) {

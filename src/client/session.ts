@@ -48,7 +48,7 @@ export class Session implements Receiver {
   /** The question of an older server that the app is answering, and its id as it was written. */
   declare asked: { readonly id: string; readonly call: Call } | undefined;
   declare closing: Promise<void> | undefined;
-  declare private outbox: Queue | undefined;
+  declare outbox: Queue | undefined;
   declare private lastId: number;
   /** With the cache's bytes. */
   declare private heldBytes: number;

@@ -137,7 +137,7 @@ export interface CallOptions {
 }
 
 export interface ListOptions<Item> extends CallOptions {
-  /** Gets each item in place of the result, which is then empty. Only one page is in memory at a time. */
+  /** Gets each item in place of the result, which is then empty. Over HTTP the list may then have any length. */
   each?(item: Item): unknown;
 }
 
@@ -168,7 +168,7 @@ export interface ClientOptions {
   onNotification?(notification: Notification): unknown;
   /** The least level of the log messages that the server should send. */
   readonly logLevel?: string;
-  /** The heap that the client may use, from which its limits follow. The default is 64 KB. */
+  /** The heap that the client may use, from which its limits follow. The default is 64 KB. A server's bounds it too. */
   readonly heapBytes?: number;
   readonly limits?: Partial<Limits>;
   /** Is told of what no caller learns: a message that was dropped, or a callback that threw. */

@@ -72,7 +72,10 @@ export function damagedReplies(random: Random, { maxBodyBytes }: Limits, { trans
   const steps: Step[] = [...send(DATAGRAMS, [bytes(method)]), wait(1), { what: OPEN, line: MQTT }];
   const sent = (packets: Buffer[]) => {
     const spoilt = packets.map((packet) => (random.chance(outer) ? mutate(random, packet, HTTP_WORDS) : packet));
-    steps.push(...send(MQTT, cut(random, Buffer.concat(spoilt))), wait(100));
+    const all = Buffer.concat(spoilt);
+    // Until a response has ended, the next request takes a second connection, and only one is played.
+    const pieces = cut(random, all.subarray(0, -24));
+    steps.push(...send(MQTT, [...pieces.slice(0, -1), bytes(pieces.at(-1)!, all.subarray(-24))]), wait(100));
   };
   if (name === "mqtt") for (const packet of GREETING) sent([packet]);
   const discovered = [reply(1, { supportedVersions: ["2026-07-28"], capabilities: {} })];

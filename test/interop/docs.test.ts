@@ -1,4 +1,5 @@
 // Runs each of the docs' programs in the simulator. Some name other hosts, so each has a network of loopback alone.
+// A client's sample shares that with a server, at which its URL is pointed.
 import assert from "node:assert/strict";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -6,7 +7,7 @@ import { scratch } from "../support/cli";
 import { samplesIn } from "../support/docs";
 import { until } from "../support/gateway";
 import { META, request, withMeta } from "../support/peer";
-import { run, type Running, stdioCommand } from "../support/sim";
+import { type Command, root, run, type Running, simCommand, stdioCommand } from "../support/sim";
 
 /** For what a sample leaves to its reader. */
 const STAND_INS = `
@@ -20,6 +21,25 @@ const ISOLATED = ["--map-root-user", "--net", "sh", "-c", 'ip link set lo up && 
 const CAPABILITIES = { elicitation: { form: {} }, extensions: { "io.modelcontextprotocol/tasks": {} } };
 const SAMPLE_VALUES = { integer: 1, number: 1, string: "north", boolean: true, object: {}, array: [] };
 
+/** For the client's samples. The issuer's code is the PKCE challenge. */
+const CLIENT_STAND_INS = `
+  import { createClient as clientOf } from "mcp-xs/client";
+  import { http as httpTo } from "mcp-xs/client-http";
+  const showAndWait = async (url) => url.split("code_challenge=")[1].split("&")[0];
+`;
+const PEER_PORT = "8081";
+const PEER_URL = `http://127.0.0.1:${PEER_PORT}/mcp`;
+
+const isClient = (code: string) => code.includes('from "mcp-xs/client');
+
+/** The server that a client's sample calls. */
+function peerFor(code: string): Command {
+  if (!code.includes("oauth("))
+    return simCommand({ app: "test/fixtures/apps/porch.ts", args: ["--port", PEER_PORT, "--token", "s3cret"] });
+  const args = ["--import=tsx", "test/fixtures/oauth-server.ts", PEER_PORT];
+  return { command: process.execPath, args, env: process.env as Record<string, string>, cwd: root };
+}
+
 const isMain = (code: string) => /\b(serve|startBoard)\(/.test(code);
 
 /** A module whose default export is an app. */
@@ -28,9 +48,17 @@ function appOf(sample: string): string {
   const standIns = /^const pump/m.test(code) ? STAND_INS.replace("pump", "_") : STAND_INS;
   if (code.includes("export default defineServer")) return standIns + code;
   const app = (members: string) => `export default serverOf({ name: "outer", version: "1", ${members} });`;
-  if (!isMain(code)) return standIns + code + app(`tools: [${/^export const (\w+)/m.exec(code)![1]}]`);
+  if (!isMain(code) && !isClient(code)) return standIns + code + app(`tools: [${/^export const (\w+)/m.exec(code)![1]}]`);
   const imports = code.match(/^import [^;]*;/gm)!.join("\n");
   const body = code.replace(/^import [^;]*;|^export (default )?/gm, "");
+  if (isClient(code)) {
+    const transport = `httpTo({ url: "${PEER_URL}", token })`;
+    const client = `const client = clientOf({ name: "sample", version: "1", transport: ${transport} });`;
+    const [definitions = ""] = /^const \w+ = remoteTool\([^;]*;/m.exec(body) ?? [];
+    const calls = body.replace(definitions, "").replace(/"https?:[^"]*\/mcp"/, `"${PEER_URL}"`);
+    const start = `async start() { ${client} { ${calls} } console.log("The sample has run"); }`;
+    return imports + standIns + CLIENT_STAND_INS + definitions + app(start);
+  }
   const main = code.includes("function main") ? "main();" : "";
   return imports + standIns + app(`start() { ${body} ${main} console.log("The sample has run"); }`);
 }
@@ -47,11 +75,13 @@ async function assertLasts(sim: Running) {
   await until(() => printed.includes("The sample has run") || sim.child.exitCode !== null);
   await sleep(300);
   assert.equal(sim.child.exitCode, null, printed);
-  assert.doesNotMatch(printed, /cannot start|not listening/);
+  assert.doesNotMatch(printed, /cannot start|not listening|undefined/);
 }
 
 describe("the docs' sample", () => {
   const space = scratch();
+  const isolated = ({ command, args, ...rest }: Command) =>
+    space.keep(run({ ...rest, command: "unshare", args: [...ISOLATED, command, ...args] }));
 
   for (const { name, code } of [...samplesIn("ts"), ...samplesIn("js")]) {
     it(`${name} runs`, async () => {
@@ -59,9 +89,16 @@ describe("the docs' sample", () => {
       space.write("plugins/sample.ts", code);
       space.write("app.ts", appOf(isPlugin ? "export default defineServer" : code).replace(/defineServer$/, "app"));
       const flags = isPlugin ? ["--plugins", space.path("plugins")] : [];
-      const engine = name.includes("-js-") ? "node" : "xs";
+      // The XS simulator has no TLS.
+      const engine = name.includes("-js-") || code.includes("mcp-xs/client-tls") ? "node" : "xs";
       const { command, args, ...rest } = stdioCommand({ app: space.path("app.ts"), engine, args: flags });
-      const sim = space.keep(run({ ...rest, command: "unshare", args: [...ISOLATED, command, ...args] }));
+      if (isClient(code)) {
+        const peer = isolated(peerFor(code));
+        await peer.waitFor(/Serving MCP at/);
+        const joining = ["--target", `${peer.child.pid}`, "--user", "--net", "--preserve-credentials"];
+        return assertLasts(space.keep(run({ ...rest, command: "nsenter", args: [...joining, command, ...args] })));
+      }
+      const sim = isolated({ command, args, ...rest });
       if (isMain(code)) return assertLasts(sim);
       const lines = createInterface({ input: sim.child.stdout })[Symbol.asyncIterator]();
       let id = 0;
