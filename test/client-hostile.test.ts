@@ -41,6 +41,7 @@ function endless(head: string, piece: (id: number) => string): Attack {
 }
 
 const event = (message: object) => `data: ${JSON.stringify(message)}\n\n`;
+const PINGS = endless(SSE_HEAD, () => event({ id: serial++, method: "ping" }).repeat(20));
 const TIME = /did not finish in time/;
 const SIZE = /maxBodyBytes|maxHeldBytes/;
 
@@ -61,7 +62,7 @@ const ATTACKS: Record<string, [Attack, RegExp]> = {
     TIME,
   ],
   "endless new names": [endless(SSE_HEAD, () => `data: {"method":"m${serial}","params":${newNames(20)}}\n\n`), TIME],
-  "endless pings": [endless(SSE_HEAD, () => event({ id: serial++, method: "ping" }).repeat(20)), /wait for an answer/],
+  "endless pings": [PINGS, /no server of 2026-07-28 may send/],
   silence: [() => {}, TIME],
   "a cut reply": [(socket) => socket.end(`${JSON_HEAD}Content-Length: 90\r\n\r\n{"id"`), /connection ended/],
   "a stream without a reply": [(socket) => socket.end(`${SSE_HEAD}data: {`), /without a reply/],
@@ -91,6 +92,7 @@ for (const heap of [65536, 32768]) {
     let server: Awaited<ReturnType<typeof listen>>;
     let attack: Attack;
     let atRest: Heap;
+    let older = false;
     const honest = result(() => '{"content":[{"type":"text","text":"fine"}]}');
     const connect = () => client.use({ url: `http://127.0.0.1:${server.port}/mcp`, quiet: true });
 
@@ -100,12 +102,14 @@ for (const heap of [65536, 32768]) {
         let input = "";
         socket.on("data", (data) => {
           const [, length] = /Content-Length: (\d+)/.exec((input += data)) ?? [];
+          if (input.startsWith("GET")) return socket.end("HTTP/1.1 405 No\r\n\r\n");
           const body = input.split("\r\n\r\n")[1];
           if (body?.length !== Number(length)) return;
           const { id, method } = JSON.parse(body);
           input = "";
-          if (method === "server/discover") result(() => JSON.stringify(DISCOVERED))(socket, id);
-          else if (method && method !== "tasks/cancel") attack(socket, id);
+          if (method === "server/discover") result(() => JSON.stringify(older ? {} : DISCOVERED))(socket, id);
+          else if (method === "initialize") result(() => '{"protocolVersion":"2025-11-25"}')(socket, id);
+          else if (method && id && method !== "tasks/cancel") attack(socket, id);
           else socket.end("HTTP/1.1 202 Accepted\r\n\r\n");
         });
       });
@@ -117,6 +121,7 @@ for (const heap of [65536, 32768]) {
       atRest = await client.heap();
     });
     afterEach(async () => {
+      older = false;
       attack = honest;
       await connect();
       assert.equal(await client.text("any"), "fine");
@@ -168,12 +173,19 @@ for (const heap of [65536, 32768]) {
         endless(SSE_HEAD, () => event({ id: serial++, ...question(length) })),
       );
       for (attack of [...floods, result(() => JSON.stringify({ resultType: "input_required", inputRequests }))]) {
+        older = floods.includes(attack);
         await client.use({ url: `http://127.0.0.1:${server.port}/mcp`, quiet: true, asks: "silently" });
         const calls = Promise.allSettled([1, 2, 3].map(() => client.text("any")));
         await delay(60);
         await client.send("close");
         for (const outcome of await calls) assert.ok((outcome as any).reason.code > 1000, (outcome as any).reason);
       }
+    });
+
+    it("lets only so many answers to an older server wait", async () => {
+      [older, attack] = [true, PINGS];
+      await connect();
+      await assert.rejects(client.text("any"), /wait for an answer/);
     });
 
     it("ends a list that does not, and aborts on no rejection", async () => {

@@ -183,6 +183,24 @@ describe("the client on XS", () => {
     await eventually(async () => (await fetched("50")) === 1, "expiry");
   });
 
+  it("forgets a list's pages when the server no longer knows a cursor", async () => {
+    let current = "old";
+    const server = await started(
+      serveHttp(
+        modern((_, response, { id, params: { cursor } }) => {
+          if (cursor === undefined) return { prompts: [{ name: "a" }], nextCursor: current, ttlMs: 60_000 };
+          if (cursor === current) return { prompts: [{ name: "b" }] };
+          sendJson(response, { jsonrpc: "2.0", id, error: { code: -32602, message: "Bad cursor" } });
+        }),
+      ),
+    );
+    await client.use({ url: server.url });
+    await client.send("listPrompts");
+    current = "new";
+    await assert.rejects(client.send("listPrompts"), /Bad cursor/);
+    assert.deepEqual(await client.send("listPrompts"), [{ name: "a" }, { name: "b" }]);
+  });
+
   it("follows a redirect within its origin only", async () => {
     const other = await started(serveHttp((_, response) => sendJson(response, {})));
     const answer = modern(() => said("moved"));

@@ -63,6 +63,8 @@ export async function list<Item>(call: Call, kind: ListKind<Item>, each?: (item:
     }
     throw badReply(`the list has over ${MAX_PAGES} pages`);
   } catch (thrown) {
+    // A page in the cache may have led to a cursor that the server no longer knows.
+    if ((thrown as ClientError).status) call.budget.cache?.clear(method);
     if (all.length === 0 || (thrown as ClientError).code !== BAD_REPLY) throw thrown;
     throw (thrown as Error).message.includes("(maxHeldBytes)") ? tooLong(all.length) : thrown;
   } finally {

@@ -3,6 +3,7 @@ import { describe, INTERNAL_ERROR, METHOD_NOT_FOUND, quote } from "../errors";
 import { textOf, type Span } from "../json/cursor";
 import { locate } from "../json/locate";
 import { RawJson } from "../json/writer";
+import { MODERN } from "../versions";
 import { noRoom, OWN_CALL_BYTES, Share } from "./budget";
 import type { Call } from "./call";
 import { badReply, ClientError } from "./errors";
@@ -59,6 +60,7 @@ export async function answerAll(call: Call, requests: JsonMap): Promise<Map<stri
 
 /** Answers an older server's request, in its turn. Throws if it is malformed, or if too many wait. */
 export function takeRequest(session: Session, message: Span): void {
+  if (session.version === MODERN) throw badReply(`it is a request, which no server of ${MODERN} may send`);
   const share = new Share(session);
   try {
     const request = readObject(message, share);

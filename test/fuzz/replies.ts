@@ -14,6 +14,15 @@ const reply = (id: number, result: object) => ({ jsonrpc: "2.0", id, result });
 const note = (method: string, params: object) => ({ jsonrpc: "2.0", method: `notifications/${method}`, params });
 const QUESTION = { method: "elicitation/create", params: { message: "?", requestedSchema: { type: "object" } } };
 
+const DISCOVERED = [reply(1, { supportedVersions: ["2026-07-28"], capabilities: {} })];
+const OLDER = [
+  [{ jsonrpc: "2.0", id: 1, error: { code: -32601, message: "?" } }],
+  [reply(2, { protocolVersion: "2025-11-25", capabilities: {} })],
+  [{ id: "a", method: "ping" }],
+  [{ id: "b", ...QUESTION }],
+  [reply(3, { content: [] })],
+];
+
 /** The messages that answer each request, from the one after the handshake on. */
 function answersTo(method: string, random: Random, mostBytes: number): object[][] {
   const text = () => random.pick(["x", "é", '"]},']).repeat(random.size(mostBytes >> 3));
@@ -78,9 +87,11 @@ export function damagedReplies(random: Random, { maxBodyBytes }: Limits, { trans
     steps.push(...send(MQTT, [...pieces.slice(0, -1), bytes(pieces.at(-1)!, all.subarray(-24))]), wait(100));
   };
   if (name === "mqtt") for (const packet of GREETING) sent([packet]);
-  const discovered = [reply(1, { supportedVersions: ["2026-07-28"], capabilities: {} })];
-  for (const answer of [discovered, ...answersTo(method, random, isSound ? maxBodyBytes >> 1 : maxBodyBytes * 4)]) {
-    const damage = answer === discovered ? inner / 4 : inner;
+  // Over HTTP an older server needs a second connection, for its notifications.
+  const isOlder = name !== "http" && method === "call" && random.chance(0.5);
+  const answers = isOlder ? OLDER : [DISCOVERED, ...answersTo(method, random, maxBodyBytes * (isSound ? 0.5 : 4))];
+  for (const answer of answers) {
+    const damage = answer === answers[0] ? inner / 4 : inner;
     const extra = isSound ? [] : times(random.chance(0.2) ? random.size(9) : 0, (id) => ({ id, ...QUESTION }));
     const messages = [...extra, ...answer].map(toBytes);
     if (!isSound && random.chance(0.05)) steps.push({ what: STALL, line: MQTT, amount: random.size(300) });
