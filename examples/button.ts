@@ -1,5 +1,5 @@
 // A button that switches the lamp of another board. Start examples/lamp.ts, and then:
-// mcp-xs sim examples/button.ts --panel --panel-port 0
+// mcp-xs sim examples/button.ts --panel --panel-port 8082
 import Digital from "embedded:io/digital";
 import Timer from "timer";
 import { defineServer } from "mcp-xs";
@@ -10,7 +10,7 @@ const DEBOUNCE_MS = 30;
 
 export const button = Object.freeze({
   // For real boards: "http://lamp.local/mcp", and the lamp's token.
-  url: "http://127.0.0.1:8081/mcp",
+  url: "http://127.0.0.1:8090/mcp",
   token: undefined,
   pin: 4,
 

@@ -1,4 +1,4 @@
-// The lamp that examples/button.ts switches. Try it with: mcp-xs sim examples/lamp.ts --port 8081 --panel
+// The lamp that examples/button.ts switches. Try it with: mcp-xs sim examples/lamp.ts --port 8090 --panel
 import { defineServer } from "mcp-xs";
 import { digitalOut } from "mcp-xs/hardware";
 

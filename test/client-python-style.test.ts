@@ -38,11 +38,14 @@ describe("the client, with a server in the Python SDK's style", () => {
           "tools/call": { content: [{ type: "text", text: TEXT.repeat(body.params.arguments?.count ?? 1) }] },
         }[method as string];
         const json = escaped({ jsonrpc: "2.0", result, id });
-        const text = style.events ? `id: 1\r\ndata: \r\n\r\n: ping\r\n\r\nevent: message\r\ndata: ${json}\r\n\r\n` : json;
+        const text = style.events
+          ? `id: 1\r\ndata: \r\n\r\n: ping\r\n\r\nevent: message\r\ndata: ${json}\r\n\r\n`
+          : json;
         response.setHeader("content-type", style.events ? "text/event-stream; charset=utf-8" : "application/json");
         if (style.session) response.setHeader("mcp-session-id", style.session);
         if (style.ending === "length") return response.end(text);
-        if (style.ending === "close") response.removeHeader("transfer-encoding"), response.setHeader("connection", "close");
+        if (style.ending === "close")
+          (response.removeHeader("transfer-encoding"), response.setHeader("connection", "close"));
         for (let at = 0; at < text.length; at += 777) response.write(text.slice(at, at + 777));
         response.end();
       }),
@@ -89,12 +92,17 @@ describe("the client, with a server in the Python SDK's style", () => {
     await client.text("any");
     style.session = "second";
     assert.equal(await client.text("any"), TEXT);
-    assert.equal(server.requests.filter(({ path, body }) => path === "/mcp/" && body.method === "initialize").length, 2);
+    assert.equal(
+      server.requests.filter(({ path, body }) => path === "/mcp/" && body.method === "initialize").length,
+      2,
+    );
   });
 
   it("says what to check when it is refused without a reason", async () => {
     const server = await started(
-      serveHttp(({ url }, response) => response.writeHead(Number(url!.slice(1)), { location: "/new?s3cret" }).end("No")),
+      serveHttp(({ url }, response) =>
+        response.writeHead(Number(url!.slice(1)), { location: "/new?s3cret" }).end("No"),
+      ),
     );
     const hints = { 301: /redirect to "\/new" is not/, 401: /the token/, 404: /the path/, 405: /Streamable HTTP/ };
     for (const [status, message] of Object.entries(hints)) {

@@ -42,12 +42,18 @@ describe("a client in a served app", () => {
           result = RESULTS[(at >> 1) & 1];
           // The second half has two clients.
           const paths = at < 12 ? times(1 + (at % 3), () => "") : ["", "?second"].slice(at & 1);
-          for (const path of paths) assert.ok((await ask(sim, "press", far.url + path)).result, "the server is shut out");
+          for (const path of paths)
+            assert.ok((await ask(sim, "press", far.url + path)).result, "the server is shut out");
           const request = post(body, headersFor(limits)[at % 3]);
           const wires = await Promise.all(times(at % 2 ? 2 : 5, () => Wire.open(sim.port)));
           for (const wire of wires) wire.send(request.subarray(0, -1));
           await delay(20);
-          const replies = wires.map((wire) => wire.send(request.subarray(-1)).response().finally(() => wire.close()));
+          const replies = wires.map((wire) =>
+            wire
+              .send(request.subarray(-1))
+              .response()
+              .finally(() => wire.close()),
+          );
           await delay(at % 5);
           result = undefined;
           for (const [response, rest] of unfinished.splice(0)) response.end(rest);

@@ -53,7 +53,10 @@ export async function list<Item>(call: Call, kind: ListKind<Item>, each?: (item:
   try {
     for (let pages = 0, cursor: string | undefined; pages < MAX_PAGES; pages++) {
       stamp = Cache.of(call.budget).stamp();
-      const next = nextCursorIn(await request(call, { method, params: { cursor }, subject: cursor ?? "", takeItems }), kind);
+      const next = nextCursorIn(
+        await request(call, { method, params: { cursor }, subject: cursor ?? "", takeItems }),
+        kind,
+      );
       call.keptBytes += bytesOf(next) - bytesOf(cursor);
       call.relax();
       await call.until(() => items.used());

@@ -33,7 +33,10 @@ function answersTo(method: string, random: Random, mostBytes: number): object[][
   const _meta = { "io.modelcontextprotocol/subscriptionId": 2 };
   if (method === "read") return [[reply(2, { contents: [{ uri: "a://b", text: text() }], ttlMs: 900 })]];
   if (method === "list")
-    return [[reply(2, { tools: tools(random.size(mostBytes >> 8)), nextCursor: "a" })], [reply(3, { tools: tools(1) })]];
+    return [
+      [reply(2, { tools: tools(random.size(mostBytes >> 8)), nextCursor: "a" })],
+      [reply(3, { tools: tools(1) })],
+    ];
   if (method === "listen") {
     const accepted = note("subscriptions/acknowledged", { notifications: { toolsListChanged: true }, _meta });
     return [[accepted, note("tools/list_changed", { _meta }), reply(2, {})]];
@@ -95,7 +98,12 @@ export function damagedReplies(random: Random, { maxBodyBytes }: Limits, { trans
     const extra = isSound ? [] : times(random.chance(0.2) ? random.size(9) : 0, (id) => ({ id, ...QUESTION }));
     const messages = [...extra, ...answer].map(toBytes);
     if (!isSound && random.chance(0.05)) steps.push({ what: STALL, line: MQTT, amount: random.size(300) });
-    sent(FRAMINGS[name](messages.map((one) => (random.chance(damage) ? mutate(random, one, JSON_WORDS) : one)), random));
+    sent(
+      FRAMINGS[name](
+        messages.map((one) => (random.chance(damage) ? mutate(random, one, JSON_WORDS) : one)),
+        random,
+      ),
+    );
   }
   if (random.chance(0.5)) steps.push({ what: CLOSE, line: MQTT });
   steps.push(wait(31_000), ...send(DATAGRAMS, [bytes("close")]), wait(12_000), { what: CLOSE, line: MQTT });

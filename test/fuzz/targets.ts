@@ -136,7 +136,11 @@ const http = (type: "REQUEST" | "RESPONSE", seeds: Buffer[]) =>
 function eventsIn(input: Buffer): string[] {
   const found: string[] = [];
   let [data, type] = ["", ""];
-  for (const line of input.toString("latin1").replace(/^[\x80-\xff]+/, "").split(/\r\n|\r|\n/).slice(0, -1)) {
+  for (const line of input
+    .toString("latin1")
+    .replace(/^[\x80-\xff]+/, "")
+    .split(/\r\n|\r|\n/)
+    .slice(0, -1)) {
     const [, name, value] = /^([^:]*):? ?(.*)/s.exec(line)!;
     if (name === "data") data += `${value}\n`;
     if (name === "event") type = value;
@@ -163,7 +167,7 @@ const events = parser({
 
 const CLIENT_ERRORS = RegExp(
   "^(refused$|The server (did not finish|speaks|asks for|cancelled)|The client is busy|The list does not fit|" +
-    "No connection to the server: (its?|the) |The server's reply cannot be used: (it|its|the|an?|over|JSON|lines|there|[Tt]his|HTTP/1.0|The only|\\w+-\\w+|\"\\w+\") )",
+    'No connection to the server: (its?|the) |The server\'s reply cannot be used: (it|its|the|an?|over|JSON|lines|there|[Tt]his|HTTP/1.0|The only|\\w+-\\w+|"\\w+") )',
 );
 
 /** It needs 32 KB. */

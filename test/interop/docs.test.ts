@@ -48,7 +48,8 @@ function appOf(sample: string): string {
   const standIns = /^const pump/m.test(code) ? STAND_INS.replace("pump", "_") : STAND_INS;
   if (code.includes("export default defineServer")) return standIns + code;
   const app = (members: string) => `export default serverOf({ name: "outer", version: "1", ${members} });`;
-  if (!isMain(code) && !isClient(code)) return standIns + code + app(`tools: [${/^export const (\w+)/m.exec(code)![1]}]`);
+  if (!isMain(code) && !isClient(code))
+    return standIns + code + app(`tools: [${/^export const (\w+)/m.exec(code)![1]}]`);
   const imports = code.match(/^import [^;]*;/gm)!.join("\n");
   const body = code.replace(/^import [^;]*;|^export (default )?/gm, "");
   if (isClient(code)) {
@@ -82,6 +83,27 @@ describe("the docs' sample", () => {
   const space = scratch();
   const isolated = ({ command, args, ...rest }: Command) =>
     space.keep(run({ ...rest, command: "unshare", args: [...ISOLATED, command, ...args] }));
+  function beside({ child }: Running, { command, args, ...rest }: Command): Running {
+    const joining = ["--target", `${child.pid}`, "--user", "--net", "--preserve-credentials"];
+    return space.keep(run({ ...rest, command: "nsenter", args: [...joining, command, ...args] }));
+  }
+
+  for (const engine of ["xs", "node"] as const) {
+    it(`of the button and the lamp works as it is written, on ${engine}`, async () => {
+      const { code } = samplesIn("sh").find(({ name }) => name === "client-sh-1")!;
+      const [first, second] = [...code.matchAll(/^npx mcp-xs sim (\S+) ([^#\n]*)/gm)].map(([, app, flags]) =>
+        simCommand({ app, engine, args: flags.trim().split(" ") }),
+      );
+      const lamp = isolated(first);
+      await lamp.waitFor(/Serving MCP at/);
+      const button = beside(lamp, second);
+      const [, panel] = await button.waitFor(/The panel is at (\S+)[^]*Serving MCP at/);
+      // The panel refuses the key until the app has opened the pin.
+      const press = ["-sf", "--retry", "9", "--retry-all-errors", "--json", '{"key":4,"value":0}', `${panel}set`];
+      beside(lamp, { ...second, command: "curl", args: press });
+      await button.waitFor(/lamp is on/);
+    });
+  }
 
   for (const { name, code } of [...samplesIn("ts"), ...samplesIn("js")]) {
     it(`${name} runs`, async () => {
@@ -95,8 +117,7 @@ describe("the docs' sample", () => {
       if (isClient(code)) {
         const peer = isolated(peerFor(code));
         await peer.waitFor(/Serving MCP at/);
-        const joining = ["--target", `${peer.child.pid}`, "--user", "--net", "--preserve-credentials"];
-        return assertLasts(space.keep(run({ ...rest, command: "nsenter", args: [...joining, command, ...args] })));
+        return assertLasts(beside(peer, { command, args, ...rest }));
       }
       const sim = isolated({ command, args, ...rest });
       if (isMain(code)) return assertLasts(sim);

@@ -86,7 +86,9 @@ export function httpResponse(input: Input, limits: Limits): void {
 }
 
 export function events(input: Input, limits: Limits): void {
-  const reader = new EventReader(new MessageBuffer({ limits, freeBytes: Infinity, holdableBytes: Infinity, hold() {} }));
+  const reader = new EventReader(
+    new MessageBuffer({ limits, freeBytes: Infinity, holdableBytes: Infinity, hold() {} }),
+  );
   const found: string[] = [];
   for (let piece; (piece = input.next());) {
     for (let at = 0; at < piece.byteLength;) {

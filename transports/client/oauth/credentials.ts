@@ -46,7 +46,9 @@ export class Drawer {
     const text = await this.store.load(this.owner.slice(0, KEY_CHARS));
     const head = FORMAT + this.owner;
     try {
-      const credentials = (text?.startsWith(`${head}{`) ? parseNames(text.slice(head.length), NAMES) : {}) as Credentials;
+      const credentials = (
+        text?.startsWith(`${head}{`) ? parseNames(text.slice(head.length), NAMES) : {}
+      ) as Credentials;
       // It goes into a header.
       if (credentials.accessToken) checkCharacters(credentials.accessToken, "the access token");
       return Object.values(credentials).every((value) => typeof value === "string") ? credentials : {};
