@@ -198,6 +198,29 @@ for (const heap of [65536, 32768]) {
       await client.send("ignore", "any");
     });
 
+    it("takes a list's deepest and widest items, and refuses endless ones", async () => {
+      const each = { hooks: ["each"], fresh: true };
+      const nested = (depth: number) => `${'{"a":'.repeat(depth)}1${"}".repeat(depth)}`;
+      const listOf = (item: () => string) => result(() => `{"tools":[${Array.from({ length: 2 }, item)}]}`);
+      attack = listOf(() => `{"name":"t","inputSchema":${nested(13)},"_meta":${nested(12)}}`);
+      await client.send("listTools", each);
+      attack = listOf(() => `{"name":"t","_meta":${newNames(heap === 65536 ? 200 : 30)}}`);
+      await client.send("listTools", each);
+      assert.equal(client.valuesOf("each").length, 4);
+      const begun = `${JSON_HEAD}\r\n{"result":{"tools":[`;
+      const endings: [string, RegExp][] = [
+        ['{"name":"t"},', /in time|maxHeldBytes/],
+        [", ", TIME],
+        ["{", SIZE],
+        ["1,", /no object/],
+        [`{"name":"t","_meta":${nested(99)}},`, /maxDepth|maxHeldBytes/],
+      ];
+      for (const [piece, reason] of endings) {
+        attack = endless(begun, () => piece.repeat(9));
+        await assert.rejects(client.send("listTools", { ...each, timeoutMs: reason === SIZE ? 9000 : 300 }), reason);
+      }
+    });
+
     it("survives seeded random bytes at the HTTP and event readers", async () => {
       const noise = fc.uint8Array({ minLength: 1, maxLength: 300, size: "max" });
       const edits = fc.array(fc.tuple(fc.nat(), fc.nat(255)), { minLength: 1, maxLength: 4 });

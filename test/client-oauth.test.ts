@@ -43,7 +43,8 @@ describe("the client's OAuth", () => {
     const { world } = await setUp();
     await client.text("any");
     world.redirect = { code: "mistyped" };
-    for (const _ of [1, 2]) await assert.rejects(client.text("admin"), { code: 1403, message: /"invalid_grant"$/ });
+    for (let tries = 0; tries < 2; tries++)
+      await assert.rejects(client.text("admin"), { code: 1403, message: /"invalid_grant"$/ });
     world.valid = "";
     await client.text("any");
     assert.deepEqual(world.grants.slice(1), ["authorization_code", "authorization_code", "refresh_token"]);

@@ -44,8 +44,7 @@ describe("the client, with a server in the Python SDK's style", () => {
         response.setHeader("content-type", style.events ? "text/event-stream; charset=utf-8" : "application/json");
         if (style.session) response.setHeader("mcp-session-id", style.session);
         if (style.ending === "length") return response.end(text);
-        if (style.ending === "close")
-          (response.removeHeader("transfer-encoding"), response.setHeader("connection", "close"));
+        if (style.ending === "close") response.setHeader("connection", "close").removeHeader("transfer-encoding");
         for (let at = 0; at < text.length; at += 777) response.write(text.slice(at, at + 777));
         response.end();
       }),
@@ -62,7 +61,7 @@ describe("the client, with a server in the Python SDK's style", () => {
         await connect({ events, ending, tools, session: events ? "a1" : undefined });
         assert.equal(await client.text("any"), TEXT);
         // The second shows that what was left of the page has not been cached.
-        for (const _ of [1, 2]) await client.send("listTools", { hooks: ["each"] });
+        for (let round = 0; round < 2; round++) await client.send("listTools", { hooks: ["each"] });
         assert.deepEqual(client.valuesOf("each"), [...tools, ...tools]);
       });
     }
@@ -78,12 +77,12 @@ describe("the client, with a server in the Python SDK's style", () => {
     const atRest = await client.heap();
     style.tools = toolsOf(100);
     await assert.rejects(client.send("listTools"), { code: 1502, message: /maxHeldBytes.*`each`/ });
-    await assert.rejects(client.send("listTools", { pausing: 60_000, timeoutMs: 9000 }), /maxHeldBytes/);
+    await assert.rejects(client.send("listTools", { pausing: -1, timeoutMs: 9000 }), /maxHeldBytes/);
     style.tools = [{ ...style.tools[0], description: "x".repeat(9000) }];
     await assert.rejects(client.send("listTools"), /over 8192 bytes \(maxBodyBytes\).*heapBytes/);
     await assert.rejects(client.text("any", { count: 400 }), /over 8192 bytes \(maxBodyBytes\).*heapBytes/);
     assert.equal(await client.text("any", { count: 200 }), TEXT.repeat(200));
-    await assertRecovered(client, { ...atRest, used: atRest.used + 4096 });
+    await assertRecovered(client, { ...atRest, used: atRest.used + 1024 });
   });
 
   it("begins a new session when a restarted server answers 400", async () => {

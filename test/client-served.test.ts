@@ -4,7 +4,7 @@ import type { ServerResponse } from "node:http";
 import { setTimeout as delay } from "node:timers/promises";
 import { limitsFor } from "../src/limits";
 import { eventually } from "./fixtures/features/client";
-import { modern, serveHttp } from "./support/client";
+import { modern, sendJson, serveHttp } from "./support/client";
 import { headersFor, isBusy, loadsFor } from "./support/loads";
 import { stopping } from "./support/mqtt";
 import { call, textOf } from "./support/peer";
@@ -71,7 +71,7 @@ describe("a client in a served app", () => {
       serveHttp(modern((_, __, { method }) => (method === "tools/call" ? RESULTS[0] : { contents, ttlMs: 60_000 }))),
     );
     assert.equal(textOf(await ask(sim, "relay", far.url)).length, 8000);
-    for (const _ of [1, 2]) await ask(sim, "read", far.url);
+    for (let round = 0; round < 2; round++) await ask(sim, "read", far.url);
     assert.equal(far.count("resources/read"), 1);
     const { body, check } = loadsFor(limitsFor(65536))["the most strings"];
     check((await exchange(sim.port, post(body))).json);
@@ -84,6 +84,33 @@ describe("a client in a served app", () => {
     const tools = times(100, (at) => ({ name: `t${at}`, description: "x".repeat(at * 20), inputSchema: {} }));
     const far = await started(serveHttp(modern(() => ({ tools }))));
     assert.equal(textOf(await ask(sim, "list", far.url)), "100");
+  });
+
+  it("stays within the heap with subscriptions that keep ending, and an older server's questions", async () => {
+    const sim = await started(startSim({ app }));
+    const question = { method: "elicitation/create", params: { message: "?".repeat(1500) } };
+    const far = await started(
+      serveHttp((_, response, { id, method } = {}) => {
+        if (method === "initialize") return sendJson(response, { id, result: { protocolVersion: "2025-11-25" } });
+        if (method === "server/discover") return response.writeHead(400).end();
+        if (method !== undefined || id !== undefined) return response.writeHead(202).end();
+        response.writeHead(200, { "content-type": "text/event-stream" });
+        response.write(
+          times(6, (id) => `data: ${JSON.stringify({ id, ...question })}\n\n`)
+            .slice(0, 1 + (far.requests.length % 6))
+            .join(""),
+        );
+        setTimeout(() => response.end(), 30);
+      }),
+    );
+    await explaining(sim, async () => {
+      for (const { body, check } of [1, 2].flatMap(() => Object.values(loadsFor(limitsFor(65536))))) {
+        const replies = await Promise.all(times(3, () => exchange(sim.port, post(body))));
+        for (const { json } of replies) if (!isBusy(json)) check(json);
+        if (far.requests.length < 12) await ask(sim, "watch", far.url);
+      }
+    });
+    assert.ok(far.requests.some(({ body }) => body?.result?.action === "decline"));
   });
 
   it("leaves the client its socket, and serves whoever comes when the others are taken", async () => {

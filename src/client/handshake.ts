@@ -11,6 +11,8 @@ import type { Session } from "./session";
 
 /** The part of a call that it does not take until it sends something. */
 const CONNECTION_BYTES = 3072;
+/** A usual reply to `initialize` is not counted, so that a client at rest, or one never closed, holds nothing. */
+const RESTING_BYTES = 1024;
 
 /** Waits until the revision is known. Calls share one handshake, which goes on if one of them is cancelled. */
 export async function ready(session: Session, call: Call): Promise<void> {
@@ -70,7 +72,7 @@ async function initialize(session: Session, call: Call, offered: readonly string
   if (!LEGACY_VERSIONS.includes(chosen)) throw noCommonVersion(chosen);
   session.version = chosen;
   session.legacy = { reply: { ...copyOf(reply), status: reply.status }, share: new Share(session) };
-  session.legacy.share.count(reply.end - reply.start);
+  session.legacy.share.count(Math.max(0, reply.end - reply.start - RESTING_BYTES));
   call.keptBytes = call.heldBytes;
   await session.notify(call, "notifications/initialized", {});
   if (logLevel && mapIn(result.get("capabilities"), "logging")) {

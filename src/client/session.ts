@@ -87,7 +87,10 @@ export class Session implements Receiver {
   hold(bytes: number): void {
     const server = ownServer();
     // A client may be older than the server, or outlive it.
-    if (server !== this.counter) (this.counter = server)?.hold(this.heldBytes);
+    if (server !== this.counter) {
+      this.counter?.hold(-this.heldBytes);
+      (this.counter = server)?.hold(this.heldBytes);
+    }
     this.heldBytes += bytes;
     return server?.hold(bytes);
   }

@@ -45,18 +45,18 @@ function spanOf(text: string): Span {
 
 /** As `readObject`, for a listed tool. Each schema is a `RemoteSchema`. It moves the tool's bytes where they lie. */
 export function readTool(tool: Span, share: Share): JsonMap {
-  const schemas = SCHEMA_NAMES.map((name) => {
+  const schemas = new Map<string, RemoteSchema>();
+  for (const name of SCHEMA_NAMES) {
     const span = locate(tool, [name]);
-    if (span === undefined || new JsonCursor(span).next() !== OPEN_OBJECT) return undefined;
-    const schema = new RemoteSchema(checkedText(span, share), share.budget.limits.maxValues);
+    if (span === undefined || new JsonCursor(span).next() !== OPEN_OBJECT) continue;
+    schemas.set(name, new RemoteSchema(checkedText(span, share), share.budget.limits.maxValues));
     share.hold(share.heldBytes + span.end - span.start + SCHEMA_BYTES);
     // A 0 takes its place.
     new Uint8Array(tool.buffer).fill(0x30, span.start, span.start + 1).copyWithin(span.start + 1, span.end, tool.end);
     tool = { ...tool, end: tool.end - (span.end - span.start - 1) };
-    return schema;
-  });
+  }
   const members = readObject(tool, share);
-  SCHEMA_NAMES.forEach((name, at) => (members as Map<string, unknown>).set(name, schemas[at]));
+  for (const name of SCHEMA_NAMES) (members as Map<string, unknown>).set(name, schemas.get(name));
   return members;
 }
 
