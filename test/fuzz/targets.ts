@@ -167,7 +167,7 @@ const events = parser({
 
 const CLIENT_ERRORS = RegExp(
   "^(refused$|The server (did not finish|speaks|asks for|cancelled)|The client is busy|The list does not fit|" +
-    'No connection to the server: (its?|the) |The server\'s reply cannot be used: (it|its|the|an?|over|JSON|lines|there|[Tt]his|HTTP/1.0|The only|\\w+-\\w+|"\\w+") )',
+    'No connection to the server: (its?|the) |The server\'s reply cannot be used: (it|its|the|an?|over|JSON|invalid|lines|there|[Tt]his|HTTP/1.0|The only|\\w+-\\w+|"\\w+") )',
 );
 
 /** It needs 32 KB. */
