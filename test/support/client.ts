@@ -9,6 +9,8 @@ import { runProgram } from "./host";
 import type { Command } from "./sim";
 
 export function startClient(engine = "xs", { file = "client", heap = 65536, env = {}, settings = {} } = {}) {
+  const preloaded = engine === "xs" && file === "client" && process.env.MCP_XS_CLIENT;
+  if (preloaded) env = { MCP_XS_HOST_WRAPPER: preloaded, ...env };
   const program = runProgram(engine, file, "drive", { heap, env, settings });
   const waiting = new Map<number, (reply: any) => void>();
   let lastId = 0;
