@@ -67,6 +67,7 @@ describe("plugins in flash", () => {
     "as it starts": ["for (const all = []; ; ) all.push([]);", "memory full"],
     "from a timer": ["timers.set(function deep() { deep(), deep(); }, 200);", "stack overflow"],
     "by a rejection that nobody handles": ["timers.set(() => void Promise.reject(1), 200);", "unhandled rejection"],
+    "by looping as it starts": ["for (;;);", "watchdog"],
   };
   for (const [how, [crash, abort]] of Object.entries(crashes)) {
     it(`disables a plugin that aborts the machine ${how}, and no other`, async () => {
@@ -75,7 +76,8 @@ describe("plugins in flash", () => {
         versioned("crasher", "1.0.0", `start({ name }) { if (name === "doomed") ${crash} }`, TIMERS),
         busy,
       );
-      const options = { app: hostApp(), args: ["--flash", space.path("flash"), "--name", "doomed"] };
+      const app = hostApp(abort === "watchdog" ? { options: "watchdogMs: 400" } : {});
+      const options = { app, args: ["--flash", space.path("flash"), "--name", "doomed"] };
       const doomed = space.keep(run(simCommand({ ...options, args: [...options.args, "--port", "0"] })));
       assert.equal(await doomed.exited, ABORTED);
       assert.ok(doomed.stderr().includes(abort), doomed.stderr());
@@ -85,6 +87,14 @@ describe("plugins in flash", () => {
       assert.deepEqual(await next.states(), ["busy 1.0.0 running", "crasher 1.0.1 running"]);
     });
   }
+
+  it("lets a plugin work for longer than watchdogMs, if it yields", async () => {
+    const work = "for (const end = Date.now() + 20; Date.now() < end; );";
+    const run = `async run(_, context) { for (let n = 60; n--; await context.sleep(1)) ${work} return "done"; }`;
+    const device = await boot({}, "flash", hostApp({ options: "watchdogMs: 400" }));
+    await device.install(versioned("worker", "1.0.0").replace('run: () => "1.0.0"', run));
+    assert.equal(await device.text("worker"), "done");
+  });
 
   it("blames the plugin that a sleep wakes, and keeps the old version when a push crashes", async () => {
     const run = "async run(_, context) { await context.sleep(60); for (const all = []; ; ) all.push([]); }";

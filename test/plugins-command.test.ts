@@ -106,7 +106,7 @@ describe("an app's plugins()", () => {
     "plugins({ grants: { a: { b: 1 } } })": /the grant "b" of "a" must be/,
     "plugins({ heapBytes: 45000 })": /leaves the server less than/,
     "plugins({ heapBytes: 60000 })": /need a heap of \d+ bytes, and it has 65536/,
-    "plugins(), plugins()": /only once/,
+    "plugins(), plugins()": /only one/,
     'plugins({ grants: { a: { b: httpGet({ origin: "https://a.example" }) } } })': /an origin must look like/,
   };
 

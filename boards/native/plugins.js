@@ -44,13 +44,13 @@ function noticeRejections() {
   return native("xs_plugin_notice_rejections").call(this);
 }
 
-function writeNote(id) {
-  return native("xs_plugin_note_active").call(this, id);
+function writeNote(id, watchdogMs) {
+  return native("xs_plugin_note_active").call(this, id, watchdogMs);
 }
 
-export function noteActive(id) {
+export function noteActive(id, watchdogMs) {
   noticeRejections();
-  writeNote(id);
+  writeNote(id, watchdogMs);
 }
 
 export function activeAtCrash() {

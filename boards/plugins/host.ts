@@ -13,6 +13,7 @@ import { Guest, type Grants, type Host, type Source } from "./guest";
 
 export interface PluginsExtension extends Extension {
   readonly reservedBytes: number;
+  readonly watchdogMs: number;
   readonly grants: Grants;
   readonly publishers: readonly string[];
 }
@@ -110,9 +111,8 @@ export class PluginHost implements Service, Host {
   onActive(guest: Guest): void {
     this.activeAt = Time.ticks;
     if (this.active === guest) return;
-    noteActive(guest.source.id ?? 0);
     this.active = guest;
-    this.server.pollIn(ACTIVE_MS);
+    this.server.pollIn(this.feedWatchdog());
   }
 
   poll(now: number): number {
@@ -120,7 +120,7 @@ export class PluginHost implements Service, Host {
     const next = this.retiring.length > 0 ? RETIRING_MS : Infinity;
     if (this.active === undefined) return next;
     const left = this.hasCalls(this.active) || this.last ? ACTIVE_MS : ACTIVE_MS - elapsed(this.activeAt, now);
-    if (left > 0) return Math.min(next, left);
+    if (left > 0) return Math.min(next, left, this.feedWatchdog());
     this.forgetActive();
     return next;
   }
@@ -239,9 +239,17 @@ export class PluginHost implements Service, Host {
     if (this.active === guest) this.forgetActive();
   }
 
+  /** Notes the active plugin anew, and returns when that is next due. */
+  private feedWatchdog(): number {
+    const { watchdogMs } = this.settings;
+    const dueMs = Math.min(ACTIVE_MS, watchdogMs);
+    noteActive(this.active!.source.id ?? 0, dueMs + watchdogMs);
+    return dueMs;
+  }
+
   private forgetActive(): void {
     this.active = undefined;
-    noteActive(0);
+    noteActive(0, 0);
   }
 }
 

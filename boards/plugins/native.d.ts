@@ -16,9 +16,10 @@ declare module "mcp-xs/plugin-native" {
   export function liveBytes(): number;
   /**
    * Notes which plugin is active, or with 0 that none is. The note outlasts a crash, and not a loss of power. A
-   * rejection that nobody has handled aborts the machine first, under the note before.
+   * rejection that nobody has handled aborts the machine first, under the note before. Unless `watchdogMs` is 0, the
+   * machine crashes if that long passes without another note.
    */
-  export function noteActive(id: number): void;
+  export function noteActive(id: number, watchdogMs: number): void;
   /** What was noted when the machine crashed, or 0 if that is not why it started. */
   export function activeAtCrash(): number;
 }

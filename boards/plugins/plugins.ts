@@ -8,7 +8,7 @@ import { PROMPTS } from "../../src/features/prompts/index";
 import { RESOURCE_METHODS } from "../../src/features/resources/methods";
 import { deepFreeze } from "../../src/freeze";
 import { DEFAULT_HEAP_BYTES } from "../../src/limits";
-import { checkOptions } from "../../src/options";
+import { checkOptions, checkSingle } from "../../src/options";
 import type { RunningServer, ServeOptions } from "../../src/serve";
 import type { Server } from "../../src/server";
 import { TOOLS } from "../../src/tool";
@@ -26,6 +26,8 @@ export interface PluginOptions {
   readonly publishers?: readonly string[];
   /** The plugins' share of the heap. The server's limits follow from the rest. The default is 24 KB. */
   readonly heapBytes?: number;
+  /** How long the device may be blocked while a plugin is active, before it restarts. The default is 30 seconds. */
+  readonly watchdogMs?: number;
 }
 
 /** With less, the head of a package would not fit into a message. */
@@ -37,8 +39,8 @@ const LEAST_SERVER_BYTES = 24 * 1024;
  * @example defineServer({ name, version, extensions: [plugins({ publishers: [key], grants: { "*": { timers } } })] });
  */
 export function plugins(options: PluginOptions = {}): Extension {
-  checkOptions("plugins", options, ["heapBytes"], ["grants", "publishers"]);
-  const { grants = {}, publishers = [], heapBytes = 24 * 1024 } = options;
+  checkOptions("plugins", options, ["heapBytes", "watchdogMs"], ["grants", "publishers"]);
+  const { grants = {}, publishers = [], heapBytes = 24 * 1024, watchdogMs = 30_000 } = options;
   if (!Array.isArray(publishers)) throw new Error("plugins: publishers must be a list");
   publishers.forEach(checkPublisher);
   const pushes = publishers.length > 0;
@@ -53,6 +55,7 @@ export function plugins(options: PluginOptions = {}): Extension {
     start: pushes ? start : undefined,
     check,
     prepare,
+    watchdogMs,
     grants,
     publishers,
   });
@@ -69,8 +72,8 @@ function grantsIn(grants: Grants): Grant[] {
 }
 
 function check(app: App, entries: readonly Entry[]): void {
-  const [own, second] = app.extensions.filter(isPluginsExtension);
-  if (second) throw new Error("plugins: an app can have it only once");
+  checkSingle(app, "plugins", isPluginsExtension);
+  const own = app.extensions.find(isPluginsExtension)!;
   const parts = grantsIn(own.grants).flatMap(({ entry }) => entry ?? []);
   // A part may be both served and granted.
   const all = [...entries, ...parts.filter((part) => !entries.includes(part))];

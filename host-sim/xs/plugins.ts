@@ -13,9 +13,9 @@ declare const mcpXsHost: {
 
 export const { activeAtCrash } = mcpXsHost.plugins;
 
-export function noteActive(id: number): void {
+export function noteActive(id: number, watchdogMs: number): void {
   mcpXsHost.plugins.noticeRejections();
-  mcpXsHost.plugins.noteActive(id);
+  mcpXsHost.plugins.noteActive(id, watchdogMs);
 }
 
 export const flash = Object.freeze({ open: (options: object) => mcpXsHost.Flash.open(options, mcpXsHost.Flash) });

@@ -9,9 +9,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/time.h>
 #include <unistd.h>
 
-enum { kBlockBytes = 4096, kBlocks = 64, kBytes = kBlockBytes * kBlocks };
+enum { kBlockBytes = 4096, kBlocks = 64, kBytes = kBlockBytes * kBlocks, kAbortExitCode = 70 };
 
 static struct {
   uint8_t bytes[kBytes];
@@ -89,8 +90,21 @@ void xs_flashstorage_status(xsMachine* the) {
 
 void xs_flashstorage_close(xsMachine* the) {}
 
+static void abortAsHung(int number) {
+  static const char reason[] = "mcp-xs: XS abort: watchdog: a plugin was active, and nothing yielded within watchdogMs.\n";
+  if (chip) keepNote();
+  ssize_t written = write(STDERR_FILENO, reason, sizeof(reason) - 1);
+  (void)written;
+  _exit(kAbortExitCode);
+}
+
 void xs_plugin_note_active(xsMachine* the) {
   active = xsmcToInteger(xsArg(0));
+  int ms = xsmcToInteger(xsArg(1));
+  // It counts the processor's time, so that a simulator that was suspended is not taken for hung.
+  struct itimerval watchdog = {.it_value = {.tv_sec = ms / 1000, .tv_usec = ms % 1000 * 1000}};
+  signal(SIGPROF, abortAsHung);
+  setitimer(ITIMER_PROF, &watchdog, NULL);
 }
 
 void xs_plugin_active_at_crash(xsMachine* the) {
