@@ -4,6 +4,7 @@ import { checkDefinition } from "../../definition";
 import { deepFreeze } from "../../freeze";
 import { toJson } from "../../json/writer";
 import { compileSchema, type JsonSchema, type Schema } from "../../schema/index";
+import type { Outline } from "../../schema/model";
 import type { Tool } from "../../tool";
 
 /** A name that ends in "*" stands for all that begin so. What a role does not list, it does not grant. */
@@ -36,6 +37,8 @@ export interface Reach extends Readonly<Record<Section, Names>> {
 export interface Constraint {
   readonly schema: Schema;
   readonly json: string;
+  /** The arguments that it bounds. */
+  readonly names: readonly string[];
 }
 
 interface PreparedRole extends Reach {
@@ -62,11 +65,28 @@ export function checkRole(name: string, role: Role): void {
   }
 }
 
+export function argumentsIn(constraint: unknown): string[] {
+  return Object.keys((constraint as { properties?: object }).properties ?? {});
+}
+
+/** The first of these names that the tool's handler never gets, so that a constraint on it would bound nothing. */
+export function unknownArgument({ input }: Tool, names: readonly string[]): string | undefined {
+  for (let at = 0; at < names.length; at++) {
+    if (!input.names.includes(names[at])) return takesAnyName(input) ? undefined : names[at];
+  }
+}
+
+function takesAnyName({ exact, nodes }: Schema): boolean {
+  const outline: Outline = { declared: [], listed: false, open: false };
+  for (const { keyword, operand } of nodes[0]) keyword.outline?.(operand, outline);
+  return exact && (outline.open || !outline.listed);
+}
+
 export function grantOf(roles: readonly (readonly [name: string, role: Role])[]): Grant {
   const prepared = roles.map(([name, role]) => {
     const constraints = Object.entries(role.constraints ?? {}).map(([tool, written]) => {
       const schema = compileSchema(written, `role "${name}": the constraints of "${tool}"`);
-      return [tool, deepFreeze({ schema, json: toJson(written) })] as const;
+      return [tool, deepFreeze({ schema, json: toJson(written), names: argumentsIn(written) })] as const;
     });
     return { ...reachOf([role]), constraints: new Map(constraints) };
   });

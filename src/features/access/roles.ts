@@ -10,7 +10,7 @@ import type { Server } from "../../server";
 import { matchesToken, OWNER } from "../../token";
 import type { Tool } from "../../tool";
 import { MODERN } from "../../versions";
-import { checkRole, covers, grantOf, OWNER_ROLE, reaches, reachOf, SECTIONS, type Grant, type Role } from "./policy";
+import { argumentsIn, checkRole, covers, grantOf, OWNER_ROLE, reaches, reachOf, SECTIONS, unknownArgument, type Grant, type Role } from "./policy";
 import { RANK } from "./ranks";
 import { ViewedCatalog } from "./views";
 
@@ -108,10 +108,8 @@ function checkAgainst(app: App, entries: readonly Entry[], declared: Readonly<Re
 function checkConstraint(owner: string, role: Role, key: string, schema: unknown, tool: Tool | undefined): void {
   if (!tool || !reaches(reachOf([role]), tool))
     throw new Error(`${owner}: "${key}" has constraints, but is not one of the role's tools`);
-  for (const argument of Object.keys((schema as { properties?: object }).properties ?? {})) {
-    if (tool.input.exact || tool.input.names.includes(argument)) continue;
-    throw new Error(`${owner}: "${key}" has no argument "${argument}" to constrain`);
-  }
+  const argument = unknownArgument(tool, argumentsIn(schema));
+  if (argument !== undefined) throw new Error(`${owner}: "${key}" has no argument "${argument}" to constrain`);
 }
 
 function prepare(server: Server, { token, agentTokens }: ServeOptions, grants: ReadonlyMap<string, Grant>): void {

@@ -4,7 +4,7 @@ import { describe, RpcError } from "../../errors";
 import type { Request } from "../../request";
 import { checkValue } from "../../schema/index";
 import { withListedMeta, type Tool } from "../../tool";
-import { constraintsOn, reaches, type Constraint, type Grant } from "./policy";
+import { constraintsOn, reaches, unknownArgument, type Constraint, type Grant } from "./policy";
 import { CONSTRAINTS_KEY, OUT_OF_BOUNDS } from "./wire";
 
 export class ViewedCatalog implements Catalog, Views {
@@ -70,9 +70,12 @@ function asSeen(grant: Grant | undefined, entry: Entry): Entry | undefined {
   return grant.constrained?.has(entry.key) && entry.kind.list === "tools" ? constrained(grant, entry as Tool) : entry;
 }
 
-function constrained(grant: Grant, free: Tool): Tool | ConstrainedTool {
-  const constraints = constraintsOn(grant, free);
-  if (constraints.length === 0) return free;
+function constrained(grant: Grant, free: Tool): Tool | ConstrainedTool | undefined {
+  const written = constraintsOn(grant, free);
+  if (written.length === 0) return free;
+  // The build has not seen a plugin's tool, whose next version may also rename an argument.
+  const constraints = written.filter(({ names }) => unknownArgument(free, names) === undefined);
+  if (constraints.length === 0) return undefined;
   const schemas = constraints.map(({ json }) => json).join(",");
   const member = `"${CONSTRAINTS_KEY}":${constraints.length === 1 ? schemas : `{"anyOf":[${schemas}]}`}`;
   const listing = withListedMeta(free.listing, member);
