@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { createServer, request as httpRequest, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
+import { Secrets } from "../cli/gateway/secrets";
 import { cli, scratch } from "./support/cli";
 import { connect, DEVICE_APP, startGateway, textOf, until } from "./support/gateway";
 import { root, startSim } from "./support/sim";
@@ -148,6 +149,23 @@ describe("the gateway's guards", () => {
     assert.equal(await status({ "Mcp-Session-Id": "gone" }), 404);
     assert.equal(await status({}, "}{"), 400);
     assert.equal(await status({}, " ".repeat(2 << 20)), 413);
+  });
+
+  it("read the file of secrets as a project's .env is read, or name the fault", () => {
+    const read = (text: string | Buffer) => new Secrets(space.write("saved.env", text));
+    const saved = read(
+      "\ufeffMCP_XS_GATEWAY_TOKEN=ab#cd # mine\r\nMCP_XS_PASSWORD_roof-fan=p#ss word\r\nOTHER=a #b\r\n",
+    );
+    assert.deepEqual(
+      [saved.get("MCP_XS_GATEWAY_TOKEN"), saved.get("MCP_XS_PASSWORD_ROOF_FAN")],
+      ["ab#cd", "p#ss word"],
+    );
+    assert.throws(() => read(Buffer.from("\ufeffMCP_XS_GATEWAY_TOKEN=a\n", "utf16le")), /is not UTF-8/);
+    assert.throws(() => read("\nMCP_XS_GATEWAY_TOKEN=#a"), /line 2: MCP_XS_GATEWAY_TOKEN has a #/);
+    assert.throws(() => read("MCP_XS_GATEWAY_TOKEN a"), /line 1: this is not KEY=value/);
+    for (const slip of ["MCP_XS_GATEWAY_TOKN", "GATEWAY_TOKEN"])
+      assert.throws(() => read(`${slip}=a`), /Did you mean MCP_XS_GATEWAY_TOKEN/);
+    assert.throws(() => new Secrets(space.path("missing.env")), /there is none at/);
   });
 
   it("refuse an unsafe or unclear command line, and quote no secret", async () => {

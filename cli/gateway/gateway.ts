@@ -1,14 +1,14 @@
 // `mcp-xs gateway`: many devices as one MCP server. Standard output belongs to the protocol.
+import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { UserError } from "../errors";
 import { printable } from "../shell";
 import { isLoopback } from "../sim";
 import { Fleet } from "./fleet";
-import { readOptionFile, Secrets } from "./secrets";
+import { GATEWAY_TOKEN, Secrets } from "./secrets";
 import type { HttpSettings } from "./serve-http";
 import { parseTargets } from "./targets";
 
-const OWN_TOKEN = "MCP_XS_GATEWAY_TOKEN";
 /** Time for the last cancellations to leave. */
 const FAREWELL_MS = 50;
 
@@ -34,10 +34,10 @@ function httpSettings(options: GatewayOptions, secrets: Secrets): HttpSettings |
     }
     return undefined;
   }
-  const token = secrets.token(OWN_TOKEN);
+  const token = secrets.token(GATEWAY_TOKEN);
   // A name of its own means that a proxy or a tunnel brings other machines to it.
   if (token === undefined && (!isLoopback(host) || allowHost.length > 0)) {
-    throw new UserError(`other machines can reach ${allowHost[0] ?? host}, so it needs a token. Set ${OWN_TOKEN}.`);
+    throw new UserError(`other machines can reach ${allowHost[0] ?? host}, so it needs a token. Set ${GATEWAY_TOKEN}.`);
   }
   if ((cert === undefined) !== (key === undefined)) throw new UserError("HTTPS needs both --cert and --key.");
   const tls =
@@ -73,4 +73,12 @@ export async function gateway(words: string[], options: GatewayOptions): Promise
   await Promise.race([surveyed, sleep(options.wait * 1000)]);
   fleet.open();
   log(`Devices online: ${fleet.size}`);
+}
+
+function readOptionFile(option: string, path: string): Buffer {
+  try {
+    return readFileSync(path);
+  } catch (error) {
+    throw new UserError(`cannot read the file of ${option} (${(error as Error).message}).`);
+  }
 }
