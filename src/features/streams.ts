@@ -4,6 +4,7 @@ import { busy, outOfRoom } from "../errors";
 import type { Request } from "../request";
 import type { Server, Service } from "../server";
 import { elapsed } from "../transport";
+import { hasShare, requireShare } from "./shares";
 
 /** What a question takes while it waits: its promises, their closures and its record. */
 export const QUESTION_BYTES = 2048;
@@ -38,7 +39,7 @@ export function chargeCall(request: Request, bytes: number): boolean {
 /** The channels that are held open for long. It keeps them alive, and few enough that calls still find a socket. */
 export class Streams implements Service {
   declare private readonly server: Server;
-  declare private held: Channel[];
+  declare private held: { readonly root: Channel; readonly caller: string | undefined }[];
   declare private lastKeepAlive: number;
 
   constructor(server: Server) {
@@ -47,15 +48,19 @@ export class Streams implements Service {
   }
 
   /** For a stream of notifications. Throws if there are too many. */
-  hold(channel: Channel): void {
-    if (this.held.length >= this.server.limits.maxStreams)
-      throw busy(`${this.held.length} streams are open (maxStreams)`);
-    this.takeSocket(channel.root);
-    this.held.push(channel.root);
+  hold({ root, caller }: Channel): void {
+    const { held, server } = this;
+    const free = server.limits.maxStreams - held.length;
+    if (free <= 0) throw busy(`${held.length} streams are open (maxStreams)`);
+    if (hasShare(server, caller))
+      requireShare(held.filter((other) => other.caller === caller).length, free, "the streams (maxStreams)");
+    this.takeSocket(root);
+    held.push({ root, caller });
   }
 
-  release(channel: Channel): void {
-    const at = this.held.indexOf(channel.root);
+  /** It is told the caller, since the channel may serve another by now. */
+  release({ root }: Channel, caller: string | undefined): void {
+    const at = this.held.findIndex((other) => other.root === root && other.caller === caller);
     if (at >= 0) this.held.splice(at, 1);
   }
 
@@ -70,7 +75,7 @@ export class Streams implements Service {
   }
 
   hangUp(channel: Channel): void {
-    this.held = this.held.filter((other) => other !== channel);
+    this.held = this.held.filter(({ root }) => root !== channel);
   }
 
   poll(now: number): number {
@@ -95,7 +100,7 @@ export class Streams implements Service {
   }
 
   private sockets(): Set<Channel> {
-    const sockets = new Set(this.held);
+    const sockets = new Set(this.held.map(({ root }) => root));
     for (const call of this.server.calls?.list ?? []) {
       if (call.longWaits && !call.ended) sockets.add(call.channel.root);
     }

@@ -10,7 +10,20 @@ import type { Server } from "../../server";
 import { matchesToken, OWNER } from "../../token";
 import type { Tool } from "../../tool";
 import { MODERN } from "../../versions";
-import { argumentsIn, checkRole, covers, grantOf, OWNER_ROLE, reaches, reachOf, SECTIONS, unknownArgument, type Grant, type Role } from "./policy";
+import { requireCallShare } from "./call-share";
+import {
+  argumentsIn,
+  checkRole,
+  covers,
+  grantOf,
+  OWNER_ROLE,
+  reaches,
+  reachOf,
+  SECTIONS,
+  unknownArgument,
+  type Grant,
+  type Role,
+} from "./policy";
 import { RANK } from "./ranks";
 import { ViewedCatalog } from "./views";
 
@@ -65,6 +78,7 @@ export function roles(options: RolesOptions): Extension {
     check: (app, entries) => checkAgainst(app, entries, declared),
     prepare: (server, given) => prepare(server, given, isLocal(server) ? localGrants : grants),
     inspect,
+    admit: requireCallShare,
   });
 }
 

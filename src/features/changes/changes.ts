@@ -3,6 +3,7 @@ import type { Asker, Entry } from "../../catalog";
 import type { Channel } from "../../channel";
 import { invalidParams } from "../../errors";
 import type { ChangeService } from "../../extension";
+import { account } from "../../held";
 import type { Fields } from "../../message";
 import type { Server } from "../../server";
 import { clientOf, isSession } from "../../session";
@@ -33,7 +34,7 @@ export class Changes implements ChangeService {
   declare private lastRound: number | undefined;
   declare private anyDue: boolean;
   /** What the subscriptions hold. */
-  declare private heldBytes: number;
+  declare heldBytes: number;
 
   constructor(server: Server) {
     this.server = server;
@@ -123,7 +124,7 @@ export class Changes implements ChangeService {
     const at = this.open.findIndex((open) => open.listener === listener);
     if (at < 0) return listener;
     const [{ legacy }] = this.open.splice(at, 1);
-    if (!legacy || !listener.channel.shared) this.server.service(Streams).release(listener.channel);
+    if (!legacy || !listener.channel.shared) this.server.service(Streams).release(listener.channel, listener.caller);
     this.account();
     return listener;
   }
@@ -182,8 +183,7 @@ export class Changes implements ChangeService {
 
   private account(): void {
     const bytes = this.open.reduce((sum, open) => sum + open.bytes, this.topics.bytes);
-    this.server.hold(bytes - this.heldBytes);
-    this.heldBytes = bytes;
+    account(this.server, this, bytes);
   }
 
   private makeRoom(bytes: number, asking?: string): void {

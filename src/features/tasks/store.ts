@@ -1,6 +1,7 @@
 import { busy } from "../../errors";
 import type { Server, Service } from "../../server";
 import { elapsed } from "../../transport";
+import { hasShare, requireShare } from "../shares";
 import { hasRoomToWait, requireRoomToWait } from "../streams";
 import type { Task } from "./task";
 
@@ -29,6 +30,7 @@ export class TaskStore implements Service {
   add(task: Task, callBytes: number): void {
     const { server } = this;
     const { maxTasks, maxTaskBytes } = server.limits;
+    if (hasShare(server, task.caller)) this.requireShare(task.caller);
     while (this.tasks.length >= maxTasks || this.keptBytes > maxTaskBytes - (maxTaskBytes >> 3)) {
       if (!this.discardCollected())
         throw busy(`${this.tasks.length} tasks are running or uncollected (maxTasks, maxTaskBytes)`);
@@ -42,7 +44,10 @@ export class TaskStore implements Service {
 
   /** Counts this many bytes for a task's outcome, if they fit beside the outcomes that nobody has seen yet. */
   keep(task: Task, bytes: number): boolean {
-    while (this.keptBytes + bytes > this.server.limits.maxTaskBytes) if (!this.discardCollected()) return false;
+    const { maxTaskBytes } = this.server.limits;
+    const most = maxTaskBytes - (maxTaskBytes >> 2);
+    if (hasShare(this.server, task.caller) && bytesOf(this.uncollected(task.caller)) + bytes > most) return false;
+    while (this.keptBytes + bytes > maxTaskBytes) if (!this.discardCollected()) return false;
     task.keptBytes = bytes;
     this.keptBytes += bytes;
     this.server.hold(bytes);
@@ -63,6 +68,18 @@ export class TaskStore implements Service {
     while (this.discardCollected());
   }
 
+  private requireShare(caller: string | undefined): void {
+    const { maxTasks, maxTaskBytes } = this.server.limits;
+    const [own, all] = [this.uncollected(caller), this.uncollected()];
+    requireShare(own.length, maxTasks - all.length, "the tasks, running or uncollected (maxTasks)");
+    requireShare(bytesOf(own), maxTaskBytes - bytesOf(all), "the uncollected results (maxTaskBytes)");
+  }
+
+  /** Of one caller, or of all. */
+  private uncollected(caller?: string): Task[] {
+    return this.tasks.filter((task) => !task.collected && (caller === undefined || task.caller === caller));
+  }
+
   private discardCollected(): boolean {
     const seen = this.tasks.find((task) => task.collected);
     if (seen !== undefined) this.discard(seen);
@@ -76,4 +93,8 @@ export class TaskStore implements Service {
     this.server.hold(-TASK_BYTES - task.keptBytes);
     task.forget();
   }
+}
+
+function bytesOf(tasks: readonly Task[]): number {
+  return tasks.reduce((sum, { keptBytes }) => sum + keptBytes, 0);
 }
