@@ -7,7 +7,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
 import { hostLabel, otherLabel } from "../boards/network/mdns/label";
-import { Backoff } from "../transports/backoff";
+import { Backoff } from "../src/backoff";
 import { root } from "./support/sim";
 
 describe("backoff", () => {

@@ -3,8 +3,9 @@ import assert from "node:assert/strict";
 import { createSocket } from "node:dgram";
 import { once } from "node:events";
 import { type AddressInfo, connect, createServer } from "node:net";
-import { type Board, freePort, post, runBoard, toolCall } from "./fixtures/board/board";
+import { type Board, post, runBoard, toolCall } from "./fixtures/board/board";
 import { engines } from "./support/sim";
+import { freePort } from "./support/ports";
 
 const token = "token-7f3a";
 const password = "password 9c1e";

@@ -11,11 +11,11 @@ import { assertError, MODERN, textOf } from "./support/peer";
 import { assertRecovered } from "./support/recovery";
 import type { Heap } from "./support/sim";
 import { times } from "./support/wire";
+import { isBusy } from "./support/loads";
 
 const { maxBodyBytes, maxValues, maxSubscriptionBytes, maxTaskBytes, maxTasks } = limitsFor(64 * 1024);
 const ROOM = maxBodyBytes - 500;
 const isQuestion = ({ method, id }: any) => method && id !== undefined;
-const isBusy = (reply: any) => reply.error?.code === 1503;
 
 /** The costliest arguments that one message can hold, or a share of them. */
 function costliest(share = 1) {

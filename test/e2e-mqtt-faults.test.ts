@@ -7,9 +7,7 @@ import { startAedes, startBroker, startMqttSim } from "./support/broker";
 import { ACTUATOR, mqttClient, stopping } from "./support/mqtt";
 import { call, echo, request, textOf } from "./support/peer";
 import { assertRecovered } from "./support/recovery";
-import { engines, type Running } from "./support/sim";
-
-const nextOnline = (sim: Running) => sim.waitFor(/Serving MCP/, sim.stderr().length);
+import { nextOnline, engines } from "./support/sim";
 
 describe("MQTT, when the broker fails", () => {
   const started = stopping();

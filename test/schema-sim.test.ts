@@ -1,19 +1,14 @@
 // Schemas in a running server: what the build keeps, what a handler gets, and what bad input does to XS.
 import assert from "node:assert/strict";
 import { bundle } from "../cli/bundle";
-import { appWith, callTool, scratchFile } from "./support/schema";
+import { appWith, callTool, scratchFile, nest, object } from "./support/schema";
 import { engines, startSim, startStdio, type StdioSim } from "./support/sim";
 
-const object = (properties: object, more = {}) => ({ type: "object", properties, ...more });
 const self = { $ref: "#/properties/value" };
 
 /** A tool with the one argument `value`. */
 function taking(name: string, value: object, run = `() => "valid"`) {
   return { name, inputSchema: object({ value }), run };
-}
-
-function nest(depth: number, wrap: (inner: any) => any, core: unknown = 0): any {
-  return depth === 0 ? core : wrap(nest(depth - 1, wrap, core));
 }
 
 /** The keywords whose calls nest deepest, in alternatives that have to be tried again for the handler's value. */

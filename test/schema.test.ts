@@ -1,10 +1,18 @@
 import assert from "node:assert/strict";
 import { z } from "zod";
-import { asReceived, checkValue, compileAsCommand, compileSchema, readValue, violationOf } from "./support/schema";
+import {
+  asReceived,
+  checkValue,
+  compileAsCommand,
+  compileSchema,
+  readValue,
+  violationOf,
+  nest,
+  object,
+} from "./support/schema";
 
 const string = { type: "string" };
 const integer = { type: "integer" };
-const object = (properties: any, more: any = {}) => ({ type: "object", properties, ...more });
 
 function read(source: any, value: unknown): any {
   const schema = compileAsCommand(source, "test");
@@ -12,10 +20,6 @@ function read(source: any, value: unknown): any {
 }
 
 const refusal = (source: any, value: unknown) => violationOf(() => read(source, value));
-
-function nest(depth: number, wrap: (inner: any) => any, core: unknown = 0): any {
-  return depth === 0 ? core : wrap(nest(depth - 1, wrap, core));
-}
 
 describe("a violation", () => {
   const circle = object({ kind: { const: "circle" }, radius: { maximum: 5 } });

@@ -6,7 +6,7 @@ import type { Channel } from "../src/channel";
 import { describe } from "../src/errors";
 import type { Server } from "../src/server";
 import { elapsed, type Transport } from "../src/transport";
-import { Backoff } from "./backoff";
+import { Backoff } from "../src/backoff";
 import type { ByteStream } from "./stream-channel";
 
 /** Where to connect, and the callbacks of an ECMA-419 socket, whose `this` is what `Dial` returned. */
@@ -36,6 +36,9 @@ export interface Outbound {
   advance(): void;
   abort(): void;
 }
+
+/** The other end does not say when a client has gone, so a listen ends after this long and a live client listens again. */
+export const LISTEN_MS = 300_000;
 
 const FIRST_RETRY_MS = 250;
 const LONGEST_RETRY_MS = 30_000;

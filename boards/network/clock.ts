@@ -2,7 +2,7 @@
 import resolve from "embedded:x-mcp-xs/resolve";
 import Time from "time";
 import { randomBytes } from "../../src/engine";
-import { Backoff } from "../../transports/backoff";
+import { Backoff } from "../../src/backoff";
 import { report } from "../report";
 import { Alarm } from "./alarm";
 import { openSocket, sendOrLose, type Datagram, type Socket } from "./datagrams";
@@ -21,7 +21,7 @@ const LONGEST_PAUSE_MS = 3_600_000;
 const REFRESH_MS = 6 * 3_600_000;
 
 /** The Unix time in a server's answer to the request that carried `nonce`. */
-export function readTime(packet: ArrayBuffer, nonce: Uint8Array): number | undefined {
+function readTime(packet: ArrayBuffer, nonce: Uint8Array): number | undefined {
   if (packet.byteLength < PACKET_BYTES) return undefined;
   const bytes = new Uint8Array(packet);
   const stratum = bytes[1];

@@ -1,6 +1,6 @@
 import WiFi from "embedded:network/interface/wifi";
 import { describe } from "../../src/errors";
-import { Backoff } from "../../transports/backoff";
+import { Backoff } from "../../src/backoff";
 import { report } from "../report";
 import { Alarm } from "./alarm";
 

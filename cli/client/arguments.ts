@@ -2,6 +2,7 @@
 import type { Tool } from "@modelcontextprotocol/client";
 import { UserError } from "../errors";
 import { suggest } from "../project/text";
+import { jsonIn } from "./parts";
 
 export interface Property {
   type?: string | string[];
@@ -15,14 +16,6 @@ const BOOLEANS = new Map(Object.entries({ true: true, on: true, yes: true, false
 
 export function propertiesOf({ inputSchema }: Tool): Map<string, Property> {
   return new Map(Object.entries(inputSchema.properties ?? {}) as [string, Property][]);
-}
-
-function jsonIn(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 function typeOf(value: unknown): string {

@@ -45,9 +45,9 @@ export function failure(id: RequestId, message: string): JSONRPCMessage {
 }
 
 /** The value, or undefined if the bytes are not JSON. */
-export function jsonIn(bytes: Buffer): unknown {
+export function jsonIn(text: Buffer | string): unknown {
   try {
-    return JSON.parse(bytes.toString());
+    return JSON.parse(text.toString());
   } catch {
     return undefined;
   }

@@ -1,6 +1,6 @@
 // One session with a Zenoh router, shared by all the devices that are present there.
 import { randomBytes } from "node:crypto";
-import { Backoff } from "../../transports/backoff";
+import { Backoff } from "../../src/backoff";
 import { ABANDONED } from "../../transports/parts";
 import { checkPrefix, isChunk, parseEndpoint } from "../../transports/zenoh/address";
 import type { Reader } from "../../transports/zenoh/reader";

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { ProtocolError, ProtocolErrorCode } from "@modelcontextprotocol/server";
 import { SERVER_INFO_KEY } from "../../src/versions";
 import { IDEMPOTENCY, IDEMPOTENCY_KEY } from "../../src/features/access/wire";
-import { Backoff } from "../../transports/backoff";
+import { Backoff } from "../../src/backoff";
 import { Capabilities, ToolChanged } from "../client/capabilities";
 import {
   CAPABILITIES,

@@ -1,6 +1,6 @@
 // The one `subscriptions/listen` that the gateway keeps open to a device, on behalf of all its clients.
 import { ProtocolError } from "@modelcontextprotocol/server";
-import { Backoff } from "../../transports/backoff";
+import { Backoff } from "../../src/backoff";
 import { type Fields, type Link, LinkError, LISTEN } from "./link";
 
 const ACKNOWLEDGED = "notifications/subscriptions/acknowledged";

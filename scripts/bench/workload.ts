@@ -1,6 +1,6 @@
 // The calls that are measured, as the official client writes them.
 
-export const BODY_BYTES = 303;
+const BODY_BYTES = 303;
 
 /** The members of results that the bench looks at. */
 export interface Result {

@@ -10,7 +10,7 @@ import { connect, type Connected, DEVICE_APP, passesThrough, textOf as textIn, u
 import { ACTUATOR, stopping } from "../support/mqtt";
 import { assertError, call, echo, modern, notification, request, textOf, withMeta } from "../support/peer";
 import { assertRecovered } from "../support/recovery";
-import { engines, type Running } from "../support/sim";
+import { nextOnline, engines, type Running } from "../support/sim";
 import { type QueryOptions, type Router, type Sample, startRouter, startZenohSim } from "../support/zenoh";
 
 const KEY = "mcp/pump/req";
@@ -25,7 +25,6 @@ async function exchange(router: Router, message: object | string, options?: Quer
 
 const ask = async (...args: Parameters<typeof exchange>) => (await exchange(...args)).at(-1);
 const answers = (router: Router) => eventually(() => ask(router, request("ping")), "the device");
-const nextOnline = (sim: Running) => sim.waitFor(/Serving MCP/, sim.stderr().length);
 
 /** A cable to the router that can be cut, without either end being told. */
 async function startCable(router: Router) {

@@ -73,3 +73,9 @@ export async function callTool(sim: StdioSim, name: string, args: unknown) {
   assert.ok(result, `${name} gave no result: ${line ?? sim.stderr()}`);
   return { text: result.content[0].text, isError: result.isError === true };
 }
+
+export const object = (properties: any, more: any = {}) => ({ type: "object", properties, ...more });
+
+export function nest(depth: number, wrap: (inner: any) => any, core: unknown = 0): any {
+  return depth === 0 ? core : wrap(nest(depth - 1, wrap, core));
+}

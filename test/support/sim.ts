@@ -121,6 +121,9 @@ export function run({ command, args, env, cwd }: Command): Running {
   return { child, pid: child.pid!, stderr: () => stderr, waitFor, heap, exited, stop };
 }
 
+/** Resolves when it has connected to its broker or router once more. */
+export const nextOnline = (sim: Running) => sim.waitFor(/Serving MCP/, sim.stderr().length);
+
 /** Serves an app over HTTP on a free port, unless `args` name one. */
 export async function startSim(options: SimOptions = {}): Promise<Sim> {
   const running = run(simCommand({ ...options, args: ["--port", "0", ...(options.args ?? [])] }));

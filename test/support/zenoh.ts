@@ -2,12 +2,12 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { promisify } from "node:util";
 import { cached } from "../../cli/cache";
 import { root, run, type Running, simCommand, type SimOptions } from "./sim";
+import { freePort } from "./ports";
 
 const exec = promisify(execFile);
 const CONSOLIDATIONS = { auto: -1, none: 0, monotonic: 1, latest: 2 };
@@ -64,14 +64,6 @@ export interface Router {
   watchTokens(key: string, onSample: (sample: Sample) => void): void;
   /** Without a signal it closes its sessions first. */
   stop(signal?: NodeJS.Signals | void): Promise<void>;
-}
-
-async function freePort(): Promise<number> {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  await new Promise((closed) => server.close(closed));
-  return port;
 }
 
 /** `config` has more of Zenoh's configuration. With `mode: "client"` and `connect` in it, this is a querier only. */

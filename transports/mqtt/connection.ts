@@ -1,10 +1,12 @@
 import { receive } from "../../src/dispatch";
 import { encodeOutput } from "../../src/engine";
+import { account } from "../../src/held";
 import type { Server } from "../../src/server";
+import type { Outbound } from "../outbound";
 import { StreamChannel } from "../stream-channel";
+import { giveTurns, type SharedSocket, type Waiter } from "../turns";
 import { Body, CONNACK, DISCONNECTED, PINGRESP, PUBLISH, reasonFor, SUBACK, UNSUBACK } from "./decode";
 import { acknowledgement, publishPacket, RETAIN } from "./encode";
-import type { Peer } from "./peer";
 import { HEAD_BYTES, PacketReader, type Budget } from "./reader";
 import type { Repeat } from "./repeat";
 import type { MqttTransport } from "./transport";
@@ -14,21 +16,19 @@ const QOS_1 = 0x02;
 const NOT_MQTT = "it sent something that is not MQTT";
 
 /** One connection to the broker. It reads packets while the broker takes what it writes. */
-export class Connection extends StreamChannel implements Budget {
+export class Connection extends StreamChannel implements Outbound, SharedSocket, Budget {
   declare readonly transport: MqttTransport;
   declare readonly v5: boolean;
-  /** Set once the broker has accepted the connection. */
   declare accepted: boolean;
   /** Whether the broker has shown a sign of life since this was last cleared. */
   declare heard: boolean;
   declare maxPacketBytes: number;
-  /** The peers whose messages wait for the socket, in turn. */
-  declare waiting: Peer[] | undefined;
+  declare waiting: Waiter[] | undefined;
   /** Set only while nothing is half read or waits to be written. */
   declare repeat: Repeat | undefined;
   declare private readonly reader: PacketReader;
   declare private view: Uint8Array | undefined;
-  declare private heldBytes: number;
+  declare heldBytes: number;
   /** The CONNECT packet, until the socket is ready for it. */
   declare private greeting: Uint8Array | undefined;
 
@@ -45,6 +45,10 @@ export class Connection extends StreamChannel implements Budget {
 
   get failed(): boolean {
     return this.broken === true;
+  }
+
+  get flushed(): boolean {
+    return this.unsent === undefined;
   }
 
   onReadable(count: number): void {
@@ -71,16 +75,9 @@ export class Connection extends StreamChannel implements Budget {
     // The answer to a ping may be stuck behind what is being written.
     if (count > 0) this.heard = true;
     if (!this.writeUnsent()) return;
-    this.advance();
-    for (let turns = this.waiting?.length ?? 0; turns > 0 && this.unsent === undefined && this.waiting; turns--) {
-      const peer = this.waiting.shift()!;
-      if (this.waiting.length === 0) this.waiting = undefined;
-      peer.resume();
-    }
-    return this.advance();
+    return giveTurns(this);
   }
 
-  /** Handles the packets that have arrived. */
   advance(): void {
     const reader = this.reader;
     while ((this.view !== undefined || this.readable > 0) && this.unsent === undefined) {
@@ -94,9 +91,9 @@ export class Connection extends StreamChannel implements Budget {
       this.view = at < length ? view : undefined;
       this.input = undefined;
       this.heard = true;
-      if (reader.bytes === undefined) this.account(reader.heldBytes);
+      if (reader.bytes === undefined) account(this.server, this, reader.heldBytes);
       else {
-        if (this.heldBytes !== 0) this.account(0);
+        if (this.heldBytes !== 0) account(this.server, this, 0);
         this.handle(reader);
         reader.next();
       }
@@ -139,7 +136,7 @@ export class Connection extends StreamChannel implements Budget {
 
   abort(): void {
     this.view = this.waiting = this.repeat = undefined;
-    this.account(0);
+    account(this.server, this, 0);
     this.shut();
   }
 
@@ -187,10 +184,5 @@ export class Connection extends StreamChannel implements Budget {
     if (body.at >= body.end) return transport.lose(NOT_MQTT);
     const granted = body.bytes.subarray(body.at, body.end).every((code) => code < 0x80);
     return transport.onSubscribed(id, granted);
-  }
-
-  private account(bytes: number): void {
-    this.server.hold(bytes - this.heldBytes);
-    this.heldBytes = bytes;
   }
 }

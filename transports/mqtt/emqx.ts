@@ -101,7 +101,7 @@ class EmqxTopics extends MqttTransport {
     if (topic === `$mcp-server${ending}`) {
       const client = body.userValue ?? "";
       const reply = RPC + client + ending;
-      if (isLevel(client)) return peers.recall(reply) ?? this.meet(reply);
+      if (isLevel(client)) return peers.recall(reply) ?? this.meet(reply, RPC.length);
       return this.ignore(topic, `${CLIENT_ID} must be one level of printable ASCII`);
     }
     const isRpc = topic.startsWith(RPC);

@@ -39,13 +39,20 @@ export interface Greeting {
 }
 
 export function joinFields(fields: readonly Field[]): Uint8Array {
-  const parts = fields.flatMap((field): ArrayLike<number>[] => {
-    if (typeof field !== "string") return [typeof field === "number" ? [field] : field];
-    const text = new Uint8Array(encodeText(field));
-    return [[text.length >> 8, text.length], text];
-  });
+  const parts = fields.map((field): ArrayLike<number> =>
+    typeof field === "string" ? textField(field) : typeof field === "number" ? [field] : field,
+  );
   const bytes = new Uint8Array(parts.reduce((sum, part) => sum + part.length, 0));
   parts.reduce((at, part) => (bytes.set(part, at), at + part.length), 0);
+  return bytes;
+}
+
+/** A text after its length in two bytes. */
+export function textField(text: string): Uint8Array {
+  const bytes = new Uint8Array(encodeText(`  ${text}`));
+  const length = bytes.length - 2;
+  bytes[0] = length >> 8;
+  bytes[1] = length;
   return bytes;
 }
 

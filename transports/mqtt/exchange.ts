@@ -34,10 +34,10 @@ export class Exchange extends Channel {
   }
 
   override identify(message: Request, text: string): void {
-    this.caller = this.transport.trusted ? "broker" : callerOf(message, text);
-    // Anyone can name another client's reply topic.
-    if (this.session !== undefined && this.carrier.caller !== this.caller) {
-      throw new RpcError(OWN_CODES + FORBIDDEN, "Forbidden: another agent has a session on this reply topic");
+    const caller = (this.caller = this.transport.trusted ? "broker" : callerOf(message, text));
+    // Anyone can name another client's reply topic, and would have a result of its own choosing sent there.
+    if ((this.carrier.caller ?? caller) !== caller) {
+      throw new RpcError(OWN_CODES + FORBIDDEN, "Forbidden: this reply topic is another agent's");
     }
   }
 

@@ -1,6 +1,7 @@
 import { quote } from "../../src/errors";
 import { randomHex } from "../../src/session";
 import type { Transport } from "../../src/transport";
+import { wholeBytesFor } from "../parts";
 import { isLevel, isReserved, isTopic } from "./address";
 import type { Body } from "./decode";
 import type { MqttOptions } from "./options";
@@ -24,7 +25,7 @@ class RequestTopics extends MqttTransport {
     }
     this.prefix = `${path || "mcp"}/`;
     this.requests = `${this.prefix}${name}/req`;
-    this.wholeBytes = Math.max(512, limits.maxBodyBytes >> 1);
+    this.wholeBytes = wholeBytesFor(limits);
     this.splits = true;
   }
 
@@ -54,8 +55,9 @@ class RequestTopics extends MqttTransport {
       return this.ignore(topic, `it has no Response Topic. Without MQTT 5, use ${requests}/CLIENT`);
     const known = this.peers.recall(reply);
     if (known !== undefined) return known;
-    if (isTopic(reply) && reply.startsWith(this.prefix) && !isReserved(reply)) return this.meet(reply);
-    return this.ignore(topic, `replies cannot go to ${quote(reply)}. Use a topic such as ${this.prefix}CLIENT/resp`);
+    const prefix = this.prefix;
+    if (isTopic(reply) && reply.startsWith(prefix) && !isReserved(reply)) return this.meet(reply, prefix.length);
+    return this.ignore(topic, `replies cannot go to ${quote(reply)}. Use a topic such as ${prefix}CLIENT/resp`);
   }
 }
 

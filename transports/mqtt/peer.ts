@@ -1,14 +1,13 @@
 import { Channel } from "../../src/channel";
 import type { Server } from "../../src/server";
+import { LISTEN_MS } from "../outbound";
+import { awaitTurn } from "../turns";
 import type { Connection } from "./connection";
 import { PublishDraft } from "./draft";
-import { joinFields } from "./encode";
+import { textField } from "./encode";
 import type { Exchange } from "./exchange";
 import { Replays } from "./replays";
 import type { MqttTransport } from "./transport";
-
-/** A broker does not say when a client has gone, so a listen ends after this long and a live client listens again. */
-const LISTEN_MS = 300_000;
 
 /** The least that a packet is taken to hold, whatever the broker says. */
 const LEAST_PAYLOAD_BYTES = 16;
@@ -34,7 +33,7 @@ export class Peer extends Channel {
   constructor(server: Server, transport: MqttTransport, topic: string) {
     super(server, transport);
     this.topic = topic;
-    this.field = joinFields([topic]);
+    this.field = textField(topic);
     this.open = 0;
     this.listed = false;
     this.draft = undefined;
@@ -120,7 +119,7 @@ export class Peer extends Channel {
   private wait(connection: Connection): void {
     this.blocked = true;
     connection.repeat = undefined;
-    if (!(connection.waiting ??= []).includes(this)) connection.waiting.push(this);
+    awaitTurn(connection, this);
     if (!this.listed) this.transport.peers.review(this);
   }
 

@@ -1,3 +1,4 @@
+import { account } from "../../src/held";
 import type { Peer } from "./peer";
 
 /** What a client takes beyond its topic, and what an older client's session and notifications add. */
@@ -10,7 +11,7 @@ export class Peers {
   declare readonly list: Peer[];
   /** The last client, kept until the next poll because it is likely to be the next. */
   declare last: Peer | undefined;
-  declare private heldBytes: number;
+  declare heldBytes: number;
 
   constructor() {
     this.list = [];
@@ -76,8 +77,7 @@ export class Peers {
     else if (!wanted && peer.listed) list.splice(list.indexOf(peer), 1);
     peer.listed = wanted;
     const bytes = list.reduce((sum, other) => sum + bytesOf(other), 0);
-    if (bytes !== this.heldBytes) peer.server.hold(bytes - this.heldBytes);
-    this.heldBytes = bytes;
+    account(peer.server, this, bytes);
   }
 }
 

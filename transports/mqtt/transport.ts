@@ -2,6 +2,7 @@ import type { Channel } from "../../src/channel";
 import { receive, refuse } from "../../src/dispatch";
 import { outOfRoom, quote, tooLarge } from "../../src/errors";
 import type { Server } from "../../src/server";
+import { OWNER } from "../../src/token";
 import { isLoopback } from "../loopback";
 import { OutboundTransport } from "../outbound";
 import { truncatedRequest } from "../stdio/line-reader";
@@ -11,10 +12,10 @@ import { reasonFor, type Body } from "./decode";
 import {
   connectPacket,
   DISCONNECT,
-  joinFields,
   KEEP_ALIVE_PING,
   packet,
   subscribePacket,
+  textField,
   type Greeting,
 } from "./encode";
 import { Exchange, RepeatableExchange } from "./exchange";
@@ -27,6 +28,11 @@ import { LEAST_SIZE, Repeat } from "./repeat";
 const FIRST_SUBSCRIPTION = 1;
 /** It is held for as long as its call. */
 const MAX_CORRELATION_BYTES = 256;
+
+/** The caller of this name, if there is one. A reply topic with its name is its own. */
+function callerNamed({ app }: Server, name: string): string | undefined {
+  return name === OWNER || app.extensions.some(({ agents }) => agents?.includes(name)) ? name : undefined;
+}
 
 /** What a binding says when it connects. */
 export interface Presence extends Omit<Greeting, "keepAliveSeconds"> {
@@ -145,9 +151,12 @@ export abstract class MqttTransport extends OutboundTransport<Connection> {
     this.server.log?.(`A message on ${quote(topic)} was not run: ${reason}`);
   }
 
-  /** A client that is heard from for the first time, or after it was forgotten. */
-  protected meet(topic: string): Peer {
-    return (this.peers.last = new Peer(this.server, this, topic));
+  /** A client that is heard from for the first time, or after it was forgotten. Its level of the topic is at `idAt`. */
+  protected meet(topic: string, idAt: number): Peer {
+    const { server } = this;
+    const peer = (this.peers.last = new Peer(server, this, topic));
+    if (server.agents && !this.trusted) peer.caller = callerNamed(server, topic.slice(idAt).split("/", 1)[0]);
+    return peer;
   }
 
   protected override drop(): void {
@@ -163,7 +172,7 @@ export abstract class MqttTransport extends OutboundTransport<Connection> {
   }
 
   private announce(text: string): void {
-    this.connection!.publish(joinFields([this.presence().willTopic]), this.properties ?? null, text, Infinity, true);
+    this.connection!.publish(textField(this.presence().willTopic), this.properties ?? null, text, Infinity, true);
   }
 
   protected connect(v5 = this.options.version !== "3.1.1"): void {

@@ -1,6 +1,7 @@
 import Time from "time";
 import { receive, refuse } from "../../src/dispatch";
 import { tooLarge } from "../../src/errors";
+import { account } from "../../src/held";
 import { locate } from "../../src/json/locate";
 import { CALL_BYTES } from "../../src/limits";
 import type { Request } from "../../src/request";
@@ -12,7 +13,7 @@ import { LineReader, truncatedRequest, type Line } from "./line-reader";
 /** One message a line, in both directions, for a peer that has the stream to itself. */
 export class LineChannel extends StreamChannel {
   declare private readonly reader: LineReader;
-  declare private heldBytes: number;
+  declare heldBytes: number;
   /** When the wait began for an unfinished call to make room. */
   declare private waitingSince: number | undefined;
 
@@ -62,7 +63,7 @@ export class LineChannel extends StreamChannel {
       } else if (this.inputEnded && reader.heldBytes) reader.finish();
       else break;
     }
-    this.account(reader.heldBytes);
+    account(this.server, this, reader.heldBytes);
     return wait;
   }
 
@@ -80,7 +81,7 @@ export class LineChannel extends StreamChannel {
 
   close(): void {
     if (this.gone) return;
-    this.account(0);
+    account(this.server, this, 0);
     this.shut();
   }
 
@@ -105,14 +106,8 @@ export class LineChannel extends StreamChannel {
   private deliver(line: Line): void {
     const { buffer, start, end, tail } = line;
     this.reader.line = undefined;
-    this.account(0);
+    account(this.server, this, 0);
     if (tail === undefined) return receive(this, buffer, start, end);
     refuse(truncatedRequest(this, buffer, start, end, tail), tooLarge(this.server.limits.maxBodyBytes));
-  }
-
-  private account(bytes: number): void {
-    if (bytes === this.heldBytes) return;
-    this.server.hold(bytes - this.heldBytes);
-    this.heldBytes = bytes;
   }
 }

@@ -1,11 +1,12 @@
 import { receive } from "../../src/dispatch";
 import { randomBytes } from "../../src/engine";
 import { describe } from "../../src/errors";
+import { account } from "../../src/held";
 import type { Server } from "../../src/server";
 import type { Outbound } from "../outbound";
 import { StreamChannel } from "../stream-channel";
+import { giveTurns, type SharedSocket, type Waiter } from "../turns";
 import { ENVELOPE_BYTES } from "./fragments";
-import type { Outlet } from "./outlet";
 import type { Reader } from "./reader";
 import type { Repeat } from "./repeat";
 import { ReplyFrame } from "./reply-frame";
@@ -14,19 +15,18 @@ import type { ZenohTransport } from "./transport";
 import { REQUEST } from "./wire";
 
 /** One session with the router. It reads queries while the router takes what it writes. */
-export class Connection extends StreamChannel implements Outbound, SessionOwner {
+export class Connection extends StreamChannel implements Outbound, SharedSocket, SessionOwner {
   declare readonly transport: ZenohTransport;
   declare readonly zenoh: Session;
   /** Whether the router has shown a sign of life since this was last cleared. */
   declare heard: boolean;
-  /** Those whose messages wait for the socket, in turn. */
-  declare waiting: Outlet[] | undefined;
+  declare waiting: Waiter[] | undefined;
   /** Set only while it is quiet. Each beat clears it, so that `heard` need not be set for every query. */
   declare repeat: Repeat | undefined;
   declare readonly replyFrame: ReplyFrame;
   /** The last part of its liveliness token. */
   declare boot: string;
-  declare private heldBytes: number;
+  declare heldBytes: number;
   declare private greeted: boolean;
 
   constructor(server: Server, transport: ZenohTransport, leaseMs: number) {
@@ -47,14 +47,13 @@ export class Connection extends StreamChannel implements Outbound, SessionOwner 
     return this.broken === true;
   }
 
-  /** Whether the socket has taken all that was written. */
-  get clear(): boolean {
+  get flushed(): boolean {
     return !this.unsent;
   }
 
   /** Whether the message in hand is the last that has arrived, and nothing waits to be written. */
   get quiet(): boolean {
-    return this.readable === 0 && this.zenoh.heldBytes === 0 && this.clear && !this.waiting && !this.gone;
+    return this.readable === 0 && this.zenoh.heldBytes === 0 && this.flushed && !this.waiting && !this.gone;
   }
 
   onReadable(count: number): void {
@@ -84,13 +83,7 @@ export class Connection extends StreamChannel implements Outbound, SessionOwner 
     // The router's keep-alives may be stuck behind queries that cannot be read yet.
     if (count > 0) this.heard = true;
     if (!this.writeUnsent()) return;
-    this.advance();
-    for (let turns = this.waiting?.length ?? 0; turns > 0 && !this.unsent && this.waiting; turns--) {
-      const outlet = this.waiting.shift()!;
-      if (this.waiting.length === 0) this.waiting = undefined;
-      outlet.resume();
-    }
-    return this.advance();
+    return giveTurns(this);
   }
 
   onOpen(): void {
@@ -100,7 +93,7 @@ export class Connection extends StreamChannel implements Outbound, SessionOwner 
   admits(size: number, moreBytes: number): boolean {
     const { server } = this;
     // Many fragments can come in one turn.
-    this.account(this.zenoh.heldBytes);
+    account(this.server, this, this.zenoh.heldBytes);
     // It is in memory twice while its pieces are joined.
     return size <= server.limits.maxBodyBytes + ENVELOPE_BYTES && server.makeRoom(size + moreBytes);
   }
@@ -115,7 +108,7 @@ export class Connection extends StreamChannel implements Outbound, SessionOwner 
         return this.transport.lose(describe(thrown));
       }
       if (message) {
-        if (this.heldBytes !== 0) this.account(0);
+        if (this.heldBytes !== 0) account(this.server, this, 0);
         if (message.kind === REQUEST) this.transport.serve(this, message);
       } else if (this.readable === 0) break;
       else {
@@ -123,22 +116,16 @@ export class Connection extends StreamChannel implements Outbound, SessionOwner 
         this.input = undefined;
       }
     }
-    if (!this.gone) this.account(zenoh.heldBytes);
+    if (!this.gone) account(this.server, this, zenoh.heldBytes);
   }
 
   abort(): void {
     this.waiting = this.repeat = undefined;
-    this.account(0);
+    account(this.server, this, 0);
     this.shut();
   }
 
   protected override onBlocked(): void {
     this.repeat = undefined;
-  }
-
-  private account(bytes: number): void {
-    if (bytes === this.heldBytes) return;
-    this.server.hold(bytes - this.heldBytes);
-    this.heldBytes = bytes;
   }
 }

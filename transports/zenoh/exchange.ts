@@ -8,6 +8,7 @@ import { asSession } from "../../src/session";
 import { EVENT } from "../../src/transport";
 import type { Draft } from "../draft";
 import { callerOf } from "../meta-token";
+import { LISTEN_MS } from "../outbound";
 import { isChunk } from "./address";
 import type { Connection } from "./connection";
 import { Outlet } from "./outlet";
@@ -18,8 +19,6 @@ import { endOfReplies, publication, reply } from "./writer";
 
 /** Zenoh's own default. */
 const DEFAULT_TIMEOUT_MS = 10_000;
-/** A router does not say when a querier has gone, so a listen ends after this long and a live client listens again. */
-const MOST_LISTEN_MS = 300_000;
 const MAX_PARAMETER_BYTES = 256;
 
 /** One query, and its replies. */
@@ -77,7 +76,7 @@ export class Exchange extends Outlet {
 
   override onListen(): void {
     // It ends before the query does, so that its end is heard.
-    this.listenMs = Math.min(this.timeoutMs * 0.9, MOST_LISTEN_MS);
+    this.listenMs = Math.min(this.timeoutMs * 0.9, LISTEN_MS);
     if (this.client !== undefined) this.eventKey = this.transport.keyOf(`events/${this.client}/${this.id}`);
   }
 

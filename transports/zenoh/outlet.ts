@@ -1,7 +1,8 @@
 import { Channel } from "../../src/channel";
 import type { Server } from "../../src/server";
 import { Draft } from "../draft";
-import { ABANDONED } from "../parts";
+import { ABANDONED, wholeBytesFor } from "../parts";
+import { awaitTurn } from "../turns";
 import type { Connection } from "./connection";
 import type { ZenohTransport } from "./transport";
 
@@ -28,9 +29,8 @@ export abstract class Outlet extends Channel {
     super(server, transport);
   }
 
-  /** The largest message that goes in one sample. */
   get wholeBytes(): number {
-    return Math.max(512, this.server.limits.maxBodyBytes >> 1);
+    return wholeBytesFor(this.server.limits);
   }
 
   /** As a transport's `send`. */
@@ -61,8 +61,8 @@ export abstract class Outlet extends Channel {
 
   /** Returns whether it may send on. Otherwise it is resumed in its turn. */
   protected mayGoOn(connection: Connection): boolean {
-    if (connection.clear) return true;
-    if (!(connection.waiting ??= []).includes(this)) connection.waiting.push(this);
+    if (connection.flushed) return true;
+    awaitTurn(connection, this);
     return false;
   }
 }

@@ -158,7 +158,7 @@ export class ZenohTransport extends OutboundTransport<Connection> {
     this.silentMs = connection.heard ? 0 : this.silentMs + beatMs;
     if (this.silentMs >= connection.zenoh.routerLeaseMs!) return this.lose("it does not answer");
     connection.heard = false;
-    if (connection.clear) connection.zenoh.keepAlive();
+    if (connection.flushed) connection.zenoh.keepAlive();
     this.enter("online", beatMs);
   }
 

@@ -1,1 +1,0 @@
-export { Backoff } from "../src/backoff";
