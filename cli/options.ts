@@ -1,4 +1,5 @@
 // Options that several commands share.
+import { isIP } from "node:net";
 import { InvalidArgumentError, Option } from "commander";
 import { type Board, boardNamed, BOARDS } from "../boards/catalog/index";
 
@@ -35,4 +36,21 @@ export function timeoutOption(description: string, seconds: number): Option {
     if (!(Number(text) > 0 && Number(text) <= 86_400)) throw new InvalidArgumentError("Give seconds, such as 10.");
     return Number(text);
   });
+}
+
+export function parsePort(text: string): number {
+  if (!/^\d+$/.test(text) || Number(text) > 65535) {
+    throw new InvalidArgumentError("Give a number up to 65535, or 0 for any free port.");
+  }
+  return Number(text);
+}
+
+export function parseHost(text: string): string {
+  const address = text === "localhost" ? "127.0.0.1" : text.replace(/^\[(.*)\]$/, "$1");
+  if (!isIP(address)) throw new InvalidArgumentError("Give an IP address, such as 127.0.0.1, ::1 or 0.0.0.0.");
+  return address;
+}
+
+export function collect(word: string, words: string[] = []): string[] {
+  return [...words, word];
 }

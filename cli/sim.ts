@@ -1,28 +1,26 @@
 // The `sim` command.
-import { BlockList, isIP } from "node:net";
+import { isIP } from "node:net";
 import { dirname, resolve } from "node:path";
 import { Command, InvalidArgumentError, Option } from "commander";
 import type { Plugin } from "esbuild";
 import type { Board } from "../boards/catalog/index";
-import type { Settings } from "../host-sim/settings";
 import { parseEndpoint } from "../transports/zenoh/address";
 import { bundleApp } from "./app-file";
 import type { Engine } from "./bundle";
 import { UserError } from "./errors";
 import { launch } from "./launch";
-import { boardOption, chooseBoard } from "./options";
+import { boardOption, chooseBoard, collect, parseHost, parsePort } from "./options";
 import { packagePath } from "./package";
 import type { LinkAddress } from "./panel/link";
 import { startPanel } from "./panel/server";
-import { agentTokensIn, parseAgents } from "./project/agents";
 import { findProject, findSettings, type Project } from "./project/project";
-import { brokerOf, type MqttFlags, mqttSettings, mqttSource } from "./sim-mqtt";
+import { type MqttFlags, mqttSettings, mqttSource } from "./sim-mqtt";
+import { chooseTokens, type TokenFlags } from "./sim-tokens";
 
-interface SimOptions extends MqttFlags {
+interface SimOptions extends MqttFlags, TokenFlags {
   /** Set when `--mqtt` or `--zenoh` comes without an option that asks for a port. */
   portless?: boolean;
   port: number;
-  host: string;
   heap?: number;
   board?: Board;
   watch?: boolean;
@@ -35,31 +33,14 @@ interface SimOptions extends MqttFlags {
   pluginLink?: LinkAddress;
   flash?: string;
   engine: Engine;
-  stdio?: boolean;
   sse?: boolean;
   coap?: number;
-  zenoh?: string;
   verbose?: boolean;
   name?: string;
-  token?: string;
-  agent?: string[];
 }
 
 const KB = 1024;
 const MB = 1024 * KB;
-
-export function parsePort(text: string): number {
-  if (!/^\d+$/.test(text) || Number(text) > 65535) {
-    throw new InvalidArgumentError("Give a number up to 65535, or 0 for any free port.");
-  }
-  return Number(text);
-}
-
-export function parseHost(text: string): string {
-  const address = text === "localhost" ? "127.0.0.1" : text.replace(/^\[(.*)\]$/, "$1");
-  if (!isIP(address)) throw new InvalidArgumentError("Give an IP address, such as 127.0.0.1, ::1 or 0.0.0.0.");
-  return address;
-}
 
 function parseHeap(text: string): number {
   const [, count, unit = ""] = /^(\d+(?:\.\d+)?)([km])?b?$/.exec(text.toLowerCase()) ?? [];
@@ -80,42 +61,6 @@ function parseRouter(text: string): string {
   } catch (error) {
     throw new InvalidArgumentError((error as Error).message);
   }
-}
-
-function collect(word: string, words: string[] = []): string[] {
-  return [...words, word];
-}
-
-export function isLoopback(address: string): boolean {
-  const loopback = new BlockList();
-  loopback.addSubnet("127.0.0.0", 8);
-  loopback.addAddress("::1", "ipv6");
-  return loopback.check(address, isIP(address) === 6 ? "ipv6" : "ipv4");
-}
-
-/** On loopback only the options count. They are checked here rather than by commander, which would repeat them. */
-async function chooseTokens(
-  { token, agent = [], host, stdio, zenoh }: SimOptions,
-  project?: Project,
-  mqtt?: Settings["mqtt"],
-): Promise<Pick<Settings, "token" | "agentTokens">> {
-  const broker = mqtt && !mqtt.trustBrokerAccessRules ? brokerOf(mqtt.url).host : "localhost";
-  const router = zenoh === undefined ? "localhost" : parseEndpoint(zenoh).host;
-  host = [broker, router].find((other) => other !== "localhost" && !isLoopback(other)) ?? host;
-  const isExposed = !stdio && !isLoopback(host);
-  const kept = isExposed ? await project?.secrets() : undefined;
-  if (isExposed) token ??= process.env.MCP_XS_TOKEN || kept?.token || undefined;
-  if (token !== undefined && !/^[!-~]+$/.test(token)) {
-    throw new UserError("the token (--token or MCP_XS_TOKEN) must be printable ASCII without spaces, and not empty.");
-  }
-  if (token === undefined && isExposed) {
-    throw new UserError(`other machines can reach ${host}, so it needs a token. Give --token, or set MCP_XS_TOKEN.`);
-  }
-  const inherited = isExposed && agentTokensIn(Object.entries(process.env));
-  const agentTokens = { ...kept?.agentTokens, ...inherited, ...parseAgents(agent) };
-  if (Object.keys(agentTokens).length === 0) return { token };
-  if (token === undefined) throw new UserError("--agent needs the owner's token beside it. Give --token too.");
-  return { token, agentTokens };
 }
 
 function compile(given: string | undefined, options: SimOptions, project?: Project, watcher?: Plugin): Promise<string> {

@@ -16,8 +16,8 @@ import { root, startSim, startStdio } from "./support/sim";
 
 const APP = `${root}test/fixtures/cli-access/device.ts`;
 const OWNER = "owner-s3cret-0123456789";
-const BOT = "bot-s3cret=";
-const HELPER = "helper-s3cret";
+const BOT = "bot-s3cret-0123456789=";
+const HELPER = "helper-s3cret-0123456789";
 const SETTINGS = `version: 1\nname: pump\nboard: esp32\napp: ${JSON.stringify(APP)}\n`;
 
 const post = (url: string, token: string, method: string, params = {}) =>
@@ -84,7 +84,7 @@ describe("agents' tokens", () => {
       [{ agentTokens: { garden_bot: BOT, helper: BOT } }, /MCP_XS_AGENT_HELPER.*also another's/],
       [{ agentTokens: { helper: OWNER } }, /MCP_XS_AGENT_HELPER.*also another's/],
       [{ token: "short-s3cret" }, /MCP_XS_TOKEN.*16 characters/],
-      [{ agentTokens: { helper: "s3cret" } }, /MCP_XS_AGENT_HELPER.*8 characters/],
+      [{ agentTokens: { helper: "s3cret" } }, /MCP_XS_AGENT_HELPER.*16 characters/],
       [{ password: "s3cret" }, /WIFI_PASSWORD.*8 characters/],
       [{ mqttPassword: "s3cret" }, /MQTT_PASSWORD.*8 characters/],
     ] as const) {
@@ -118,15 +118,19 @@ describe("agents' tokens", () => {
   }
 
   it("on loopback come only from --agent, also with --watch", async () => {
-    const args = ["--watch", "--token", OWNER, "--agent", "helper=given-s3cret"];
-    assert.deepEqual(await statusesIn(args, ["given-s3cret", HELPER, BOT]), [200, 401, 401]);
+    const args = ["--watch", "--token", OWNER, "--agent", "helper=given-s3cret-0123456789"];
+    assert.deepEqual(await statusesIn(args, ["given-s3cret-0123456789", HELPER, BOT]), [200, 401, 401]);
   });
 
   it("beyond loopback come from the environment, and else from .env", async () => {
     // A broker under any name but localhost counts as exposed. This one is 127.0.0.1, in a short form.
     const { port } = space.keep(await startBroker());
-    const env = { MCP_XS_AGENT_HELPER: "env-s3cret" };
-    const statuses = await statusesIn(["--mqtt", `mqtt://127.1:${port}`], [OWNER, BOT, "env-s3cret", HELPER], env);
+    const env = { MCP_XS_AGENT_HELPER: "env-s3cret-0123456789" };
+    const statuses = await statusesIn(
+      ["--mqtt", `mqtt://127.1:${port}`],
+      [OWNER, BOT, "env-s3cret-0123456789", HELPER],
+      env,
+    );
     assert.deepEqual(statuses, [200, 200, 200, 401]);
   });
 });

@@ -71,6 +71,10 @@ describe(".env", () => {
 describe("the settings", () => {
   const space = scratch();
   const BASE = "version: 1\nname: fan\nboard: esp32c3\n";
+
+  it("takes the version in quotes too", () => {
+    assert.equal(parseSettings(BASE.replace("1", '"1"'), "mcp-xs.yaml").name, "fan");
+  });
   const read = (text: string) => parseSettings(readText(space.write("mcp-xs.yaml", text))!, "mcp-xs.yaml");
 
   it("have defaults, which ask for a token", () => {

@@ -109,7 +109,7 @@ describe("a start that the layers refuse", () => {
 
   it("names a weak token, and a heap that is too small for them", async () => {
     await refuses("guarded", ["--token", "fifteen-letters"], /at least 16 characters/);
-    await refuses("guarded", ["--token", tokenOf("owner"), "--agent", "ann=short"], /8 characters/);
+    await refuses("guarded", ["--token", tokenOf("owner"), "--agent", "ann=fifteen-letters"], /at least 16 characters/);
     await refuses("everything", ["--heap", "16k"], /need a heap of \d+ bytes/);
   });
 });

@@ -7,6 +7,7 @@ import { mixedSuite } from "./fixtures/access/mixed";
 import { accessSuite } from "./fixtures/access/suite/index";
 import { sharedLineSuite } from "./fixtures/access/suite/shared-line";
 import { stackSuite } from "./fixtures/access/suite/stack";
+import { NEWEST_LEGACY } from "./fixtures/features/client";
 import { onMessages, overMqtt } from "./fixtures/features/mqtt-link";
 import { type Broker, startBroker } from "./support/broker";
 import { call, textOf } from "./support/peer";
@@ -48,6 +49,18 @@ describe("a reply topic with a caller's name", () => {
     } finally {
       await client.endAsync();
     }
+  });
+});
+
+describe("an agent's session", () => {
+  const bench = servingAgents(mqtt, "viewed");
+
+  it("outlasts any number of another's", async () => {
+    const ann = await bench.as("ann", NEWEST_LEGACY);
+    const next = await ann.watch("open://air");
+    for (let sessions = 0; sessions < 8; sessions++) await bench.as("dee", NEWEST_LEGACY);
+    await (await bench.as("owner")).text("touch", { text: "open://air" });
+    assert.equal((await next()).params.uri, "open://air");
   });
 });
 

@@ -1,7 +1,7 @@
 // RSASSA-PKCS1-v1_5 with SHA-256 (RFC 8017, 8.2.2), on the engine's BigInt. Verifying takes 17 multiplications, where a
 // curve would take thousands.
-import { Digest } from "crypt";
 import { encodeText } from "../../src/engine";
+import { sha256 } from "../../src/features/digests";
 
 /** The exponent is 65,537: this many squarings, and one more multiplication. */
 const SQUARINGS = 16;
@@ -27,9 +27,7 @@ export function isSignedBy(key: string, text: string, signature: string): boolea
 }
 
 function encoded(text: string, digits: number): string {
-  const digest = new Digest("SHA256");
-  digest.write(encodeText(text));
   let end = `00${DIGEST_INFO}`;
-  for (const byte of new Uint8Array(digest.close())) end += HEX[byte >> 4] + HEX[byte & 15];
+  for (const byte of new Uint8Array(sha256(encodeText(text)))) end += HEX[byte >> 4] + HEX[byte & 15];
   return `0001${end.padStart(digits - 4, "f")}`;
 }

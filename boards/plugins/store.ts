@@ -9,7 +9,7 @@ import { Digest } from "crypt";
 import flash, { type Flash } from "embedded:storage/flash";
 import { decodeText, encodeText } from "../../src/engine";
 import { RpcError } from "../../src/errors";
-import { shortened } from "../../src/features/digests";
+import { sha256, shortened } from "../../src/features/digests";
 import { NO_ROOM, WRONG_FORMAT } from "./codes";
 import type { Release } from "./package";
 
@@ -72,7 +72,7 @@ export class Store {
     const header = new DataView(new ArrayBuffer(HEADER_BYTES));
     header.setUint32(0, MAGIC);
     header.setUint32(4, text.byteLength);
-    new Uint8Array(header.buffer).set(new Uint8Array(digestOf(text)), 8);
+    new Uint8Array(header.buffer).set(new Uint8Array(sha256(text)), 8);
     const block = sequence % INDEX_BLOCKS;
     this.partition.eraseBlock(block, block + 1);
     this.partition.write(text, block * this.blockBytes + HEADER_BYTES);
@@ -152,13 +152,7 @@ export class Store {
     const length = header.getUint32(4);
     if (header.getUint32(0) !== MAGIC || length === 0 || length > this.blockBytes - HEADER_BYTES) return undefined;
     const text = this.partition.read(length, start + HEADER_BYTES);
-    const isWhole = shortened(digestOf(text), DIGEST_BYTES) === shortened(header.buffer.slice(8), DIGEST_BYTES);
+    const isWhole = shortened(sha256(text), DIGEST_BYTES) === shortened(header.buffer.slice(8), DIGEST_BYTES);
     return isWhole ? decodeText(text, 0, length) : undefined;
   }
-}
-
-function digestOf(bytes: ArrayBuffer): ArrayBuffer {
-  const digest = new Digest("SHA256");
-  digest.write(bytes);
-  return digest.close();
 }

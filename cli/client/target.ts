@@ -1,6 +1,7 @@
 // Which device a command talks to, and which token that device may see.
 import { DEFAULT_PREFIX, parseEndpoint } from "../../transports/zenoh/address";
 import { UserError } from "../errors";
+import { isToken } from "../project/agents";
 import { findProject, type Project } from "../project/project";
 
 export interface TargetOptions {
@@ -93,7 +94,7 @@ export async function chooseTarget(word: string | undefined, options: TargetOpti
   const url = word === undefined ? own[0] : urlOf(word);
   const isProjects = own.map(originOf).includes(originOf(url));
   const isOwn = isProjects && !project?.settings.allowAnyoneWithoutToken;
-  if (options.token !== undefined && !/^[!-~]+$/.test(options.token)) {
+  if (options.token !== undefined && !isToken(options.token)) {
     throw new UserError("the token must be printable ASCII without spaces, and not empty.");
   }
   const token = options.token ?? (isOwn || options.withToken ? await tokenOf(project) : undefined);

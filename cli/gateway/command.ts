@@ -1,7 +1,6 @@
 // What `gateway` takes. Its code and libraries are loaded only when it runs.
 import { Command, Option } from "commander";
-import { baudOption, timeoutOption } from "../options";
-import { parseHost, parsePort } from "../sim";
+import { baudOption, collect, parseHost, parsePort, timeoutOption } from "../options";
 
 const EXAMPLES = `
 Examples:
@@ -13,7 +12,6 @@ function secondsOption(flags: string, description: string, seconds: number): Opt
 }
 
 export function gatewayCommand(): Command {
-  const collect = (name: string, names: string[] = []): string[] => [...names, name];
   return new Command("gateway")
     .description("serve many devices as one MCP server")
     .argument(

@@ -1,9 +1,9 @@
 // `mcp-xs gateway`: many devices as one MCP server. Standard output belongs to the protocol.
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
+import { isLoopback } from "../../transports/loopback";
 import { UserError } from "../errors";
 import { printable } from "../shell";
-import { isLoopback } from "../sim";
 import { Fleet } from "./fleet";
 import { GATEWAY_TOKEN, Secrets } from "./secrets";
 import type { HttpSettings } from "./serve-http";

@@ -1,5 +1,6 @@
 // The gateway's secrets. They come from the environment or a file, under the name that the user gave a target.
 import { UserError } from "../errors";
+import { isToken } from "../project/agents";
 import { type EnvKeys, parseEnvFile } from "../project/env-file";
 import { nearest, readText } from "../project/text";
 
@@ -16,7 +17,7 @@ const KEYS: EnvKeys = {
     const key = typed.toUpperCase().replaceAll("-", "_");
     return key === GATEWAY_TOKEN || OF_A_TARGET.test(key) ? key : undefined;
   },
-  isToken: (key) => key === GATEWAY_TOKEN || key.startsWith("MCP_XS_TOKEN_"),
+  holdsToken: (key) => key === GATEWAY_TOKEN || key.startsWith("MCP_XS_TOKEN_"),
   // A slip in this one would leave the gateway open.
   meantBy: (typed) => (/gate/i.test(typed) ? nearest(typed, [GATEWAY_TOKEN]) : undefined),
 };
@@ -40,7 +41,7 @@ export class Secrets {
 
   token(variable: string): string | undefined {
     const token = this.get(variable);
-    if (token === undefined || /^[!-~]+$/.test(token)) return token;
+    if (token === undefined || isToken(token)) return token;
     throw new UserError(`${variable} must be printable ASCII without spaces.`);
   }
 

@@ -20,7 +20,7 @@ export function isAgentName(name: string): boolean {
   return /^\w{1,24}$/.test(name);
 }
 
-function isToken(text: string): boolean {
+export function isToken(text: string): boolean {
   return /^[!-~]+$/.test(text);
 }
 

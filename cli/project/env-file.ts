@@ -7,7 +7,7 @@ export interface EnvKeys {
   /** The key as the program spells it, or undefined if it is another program's. */
   own(typed: string): string | undefined;
   /** Whether its value has no spaces, so that after one a # can only start a comment. */
-  isToken(key: string): boolean;
+  holdsToken(key: string): boolean;
   /** The end of a sentence about the key, if this value is wrong for it. */
   faultIn?(key: string, value: string): string | undefined;
   /** The key that another was perhaps meant to be. */
@@ -55,7 +55,7 @@ export function parseEnvFile(source: string, file: string, keys: EnvKeys): Map<s
       others.push({ typed, place });
       continue;
     }
-    const written = keys.isToken(key) ? rest.replace(/\s+#.*/, "") : rest;
+    const written = keys.holdsToken(key) ? rest.replace(/\s+#.*/, "") : rest;
     const value = valueOf(written);
     const repeated = values.get(key) && values.get(key) !== value ? "is set twice. Keep one of the lines" : undefined;
     const fault = ambiguityIn(written) ?? keys.faultIn?.(key, value) ?? repeated;

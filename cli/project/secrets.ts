@@ -1,6 +1,14 @@
 // A project's secrets, in its .env file. No message from here holds a value.
 import { UserError } from "../errors";
-import { AGENT_NAME_RULE, AGENT_PREFIX, type AgentTokens, agentTokensIn, holdsToken, isAgentName } from "./agents";
+import {
+  AGENT_NAME_RULE,
+  AGENT_PREFIX,
+  type AgentTokens,
+  agentTokensIn,
+  holdsToken,
+  isAgentName,
+  isToken,
+} from "./agents";
 import { parseEnvFile, quoted } from "./env-file";
 import { nearest, readText } from "./text";
 
@@ -27,7 +35,7 @@ function faultIn(key: string, value: string): string | undefined {
   const bytes = Buffer.byteLength(value);
   if (key.startsWith(AGENT_PREFIX) && !isAgentName(key.slice(AGENT_PREFIX.length)))
     return `must end in an agent's name: ${AGENT_NAME_RULE}`;
-  if (holdsToken(key) && !/^[!-~]*$/.test(value)) return "must be printable ASCII without spaces";
+  if (holdsToken(key) && value !== "" && !isToken(value)) return "must be printable ASCII without spaces";
   if (key === SECRET_KEYS.ssid && bytes > 32) return "is longer than the 32 bytes that a network's name can have";
   if (key === SECRET_KEYS.password && bytes > 64) return "is longer than the 64 bytes that a Wi-Fi password can have";
   return undefined;
@@ -39,7 +47,7 @@ function meantBy(key: string): string | undefined {
 }
 
 export function readSecrets(file: string): Secrets {
-  const values = parseEnvFile(readText(file) ?? "", file, { own, isToken: holdsToken, faultIn, meantBy });
+  const values = parseEnvFile(readText(file) ?? "", file, { own, holdsToken, faultIn, meantBy });
   const { ssid, password, token } = SECRET_KEYS;
   const broker = Object.entries(BROKER_KEYS).flatMap(([name, key]) =>
     values.get(key) ? [[name, values.get(key)]] : [],

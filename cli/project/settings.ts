@@ -51,21 +51,17 @@ function checkedBy(check: (value: string) => unknown, string: z.ZodString): z.Zo
 
 const board = checkedBy(boardNamed, text);
 
-const brokerUrl = z.string("is missing. Give one such as mqtt://broker.local").check(({ value, issues }) => {
+function checkBrokerUrl(url: string): void {
   try {
-    parseBrokerUrl(value);
+    parseBrokerUrl(url);
   } catch (error) {
-    const remedy = value.includes("@") ? " in .env, as MQTT_USERNAME and MQTT_PASSWORD" : "";
-    issues.push({
-      code: "custom",
-      input: value,
-      message: `is wrong: ${(error as Error).message.slice(0, -1)}${remedy}`,
-    });
+    const remedy = url.includes("@") ? " in .env, as MQTT_USERNAME and MQTT_PASSWORD." : ".";
+    throw new Error((error as Error).message.slice(0, -1) + remedy, { cause: error });
   }
-});
+}
 
 const mqtt = section({
-  url: brokerUrl,
+  url: checkedBy(checkBrokerUrl, z.string("is missing. Give one such as mqtt://broker.local")),
   ca: text.optional(),
   emqx: flag.optional(),
   trustBrokerAccessRules: flag.optional(),
@@ -95,7 +91,10 @@ function transportsByName(value: unknown): unknown {
 }
 
 const schema = section({
-  version: z.literal(FORMAT_VERSION, `must be ${FORMAT_VERSION}. A later format needs a later mcp-xs`),
+  version: z.literal(
+    [FORMAT_VERSION, `${FORMAT_VERSION}`],
+    `must be ${FORMAT_VERSION}. A later format needs a later mcp-xs`,
+  ),
   name: text.regex(NAME, NAME_RULE),
   board,
   app: text.default("app.ts"),

@@ -9,6 +9,12 @@ export function shortened(digest: ArrayBuffer, bytes: number): string {
   return encodeBase64(new Uint8Array(digest, 0, bytes));
 }
 
+export function sha256(bytes: ArrayBuffer): ArrayBuffer {
+  const digest = new Digest("SHA256");
+  digest.write(bytes);
+  return digest.close();
+}
+
 export function digestOfText(text: string, bytes: number): string {
   const digest = new Digest("SHA256");
   digest.write(encodeText(text));

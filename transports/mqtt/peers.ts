@@ -49,6 +49,9 @@ export class Peers {
     const excess = sessions.length - peer.server.limits.maxStreams;
     if (excess <= 0) return;
     const idle = sessions.filter((other) => other !== peer && other.open === 0 && !other.blocked);
+    // The caller with the most gives way first, so that one agent's new sessions do not end another's only one.
+    const countOf = ({ caller }: Peer): number => sessions.filter((other) => other.caller === caller).length;
+    idle.sort((one, other) => countOf(other) - countOf(one) || sessions.indexOf(one) - sessions.indexOf(other));
     for (const other of idle.slice(0, excess)) this.dismiss(other);
   }
 

@@ -11,7 +11,7 @@ import { OWNER } from "../../token";
 import { Clock } from "../clock";
 import { Breakers, type BreakerOptions } from "./breaker";
 import { beginKeyed, endKeyed, findRetry, keepResult, type KeyedRequest } from "./idempotency";
-import { LEAST_OWNER_TOKEN_CHARS, Logins } from "./logins";
+import { LEAST_TOKEN_CHARS, Logins } from "./logins";
 import { checkOptions, checkSingle } from "../../options";
 import { RANK } from "./ranks";
 import { rateOf, type Limit, type Rate } from "./rate";
@@ -124,9 +124,11 @@ function checkNames(app: App, entries: readonly Entry[], rules: Rules): void {
   }
 }
 
-function checkSecrets({ token }: ServeOptions): void {
-  if (token && token.length < LEAST_OWNER_TOKEN_CHARS) {
-    throw new Error(`With governor(), the owner's token needs at least ${LEAST_OWNER_TOKEN_CHARS} characters`);
+function checkSecrets({ token, agentTokens = {} }: ServeOptions): void {
+  for (const [caller, own] of [[OWNER, token], ...Object.entries(agentTokens)]) {
+    if (!own || own.length >= LEAST_TOKEN_CHARS) continue;
+    const whose = caller === OWNER ? "the owner's token" : "an agent's token";
+    throw new Error(`With governor(), ${whose} needs at least ${LEAST_TOKEN_CHARS} characters`);
   }
 }
 

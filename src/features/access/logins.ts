@@ -5,8 +5,8 @@ import type { Clock } from "../clock";
 import type { Rate } from "./rate";
 import { LOGINS_SLOWED } from "./wire";
 
-/** The owner's token is never slowed down, so its length has to protect it. */
-export const LEAST_OWNER_TOKEN_CHARS = 16;
+/** The owner's token is never slowed down, and anyone can name an agent's reply topic. So length has to protect both. */
+export const LEAST_TOKEN_CHARS = 16;
 
 const MAX_ADDRESS_CHARS = 128;
 
