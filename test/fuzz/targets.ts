@@ -146,7 +146,7 @@ const uriTemplate = parser({
   check(input, result, _, isSound) {
     assert.ok(result || !isSound);
     // The values, put back into the template, spell the URI.
-    const [template, uri = ""] = `${input}`.replace(/^\ufeff/, "").split("\t");
+    const [template, uri = ""] = `${input}`.replace(/^\ufeff+/, "").split("\t");
     if (!result || template.includes("%") || template.includes("{?")) return;
     const filled = template.replace(/\{\+?([./]?)(\w+)\}/g, (_, operator, name) => operator + result[name]);
     assert.equal(filled, decodeURIComponent(uri));
@@ -159,9 +159,11 @@ const [MANIFEST, SIGNATURE] = golden("golden.plugin").split("\n");
 const pluginPackage: Target = {
   count: 200,
   own: /^Error: (it is no plugin|its format|its manifest|a plugin's|it is not signed|it is not UTF-8)/,
-  make(random) {
+  make(random, { maxBodyBytes }) {
     const sound = bytes(`${MANIFEST}\n${SIGNATURE}\n`);
-    const head = random.chance(0.05) ? sound : mutate(random, sound, wordsOf(..." \n.-_0F", "1e3", "0x"));
+    const damaged = mutate(random, sound, wordsOf(..." \n.-_0F", "1e3", "0x"));
+    // A head comes within one message.
+    const head = random.chance(0.05) ? sound : damaged.subarray(0, maxBodyBytes);
     return {
       steps: [{ what: PARSE, bytes: bytes(golden("publisher.txt").trim(), "\t", head) }],
       check({ errors }) {
@@ -228,7 +230,7 @@ export const TARGETS: Record<string, Target> = {
   stdio: transport("stdio", 80),
   serial: transport("serial", 80),
   mqtt: transport("mqtt", 120, MQTT_ERRORS),
-  emqx: transport("emqx", 60, MQTT_ERRORS),
+  emqx: transport("emqx", 120, MQTT_ERRORS),
   coap: transport("coap", 120),
   zenoh: transport("zenoh", 200, ZENOH_ERRORS),
   crowd: anyCrowd,
