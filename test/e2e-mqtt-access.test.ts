@@ -59,7 +59,7 @@ describe("an agent's session", () => {
     const ann = await bench.as("ann", NEWEST_LEGACY);
     const next = await ann.watch("open://air");
     for (let sessions = 0; sessions < 8; sessions++) await bench.as("dee", NEWEST_LEGACY);
-    await (await bench.as("owner")).text("touch", { text: "open://air" });
+    await (await bench.as("owner")).call("touch", { text: "open://air" });
     assert.equal((await next()).params.uri, "open://air");
   });
 });

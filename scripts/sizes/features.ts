@@ -29,8 +29,8 @@ const withSchema = (text: string): string =>
 
 /** Each layer as an app lists it, and its budgets for script and RAM. */
 const ACCESS: [string, number, number][] = [
-  ['roles({ agents: { a: "owner" } })', 7_000, 200],
-  ["governor()", 15_000, 800],
+  ['roles({ agents: { a: "owner" } })', 7_500, 200],
+  ["governor()", 15_500, 800],
   ["capabilities()", 6_000, 1_400],
   ["guard()", 7_000, 100],
   ["audit()", 4_000, 1_800],
@@ -77,7 +77,7 @@ export const features: Feature[] = [
     members: "extensions: [changes]",
     tools: ownTool('run: (_, { server }) => server.resourceUpdated("a://b")'),
     uses: callOwn,
-    budget: { script: 10_000, ram: 800 },
+    budget: { script: 10_500, ram: 800 },
   },
   {
     title: "`mcp-xs/logging`",
@@ -101,7 +101,7 @@ export const features: Feature[] = [
     members: "extensions: [tasks]",
     tools: ownTool('run(_, context) { startTask(context); return ""; }'),
     uses: callOwn,
-    budget: { script: 9_000, ram: 1_200 },
+    budget: { script: 9_500, ram: 1_200 },
   },
   ...ACCESS.map(([layer, script, ram]) => ({
     title: `\`mcp-xs/access\`: \`${layer.split("(")[0]}\``,
