@@ -144,7 +144,11 @@ static void protectSlots(void) {
   sigaction(SIGBUS, &action, NULL);
 }
 
+void fxGrowSlots(txMachine* the, txSize count);
+
 txMachine* bootFromPreloaded(txMachine* loader, txSize heapBytes) {
+  // Sharing takes a slot for each module while nothing refers to their realm, so a collection there would free it.
+  fxGrowSlots(loader, 256);
   fxShareMachine(flash = loader);
   txCreation creation = {
     .stackCount = kStackSlots,
