@@ -123,11 +123,11 @@ describe("agents' tokens", () => {
   });
 
   it("beyond loopback come from the environment, and else from .env", async () => {
-    // A broker under any name but localhost counts as exposed. This one is 127.0.0.1, in a short form.
+    // A broker under any name but localhost counts as exposed. This one differs only in its case.
     const { port } = space.keep(await startBroker());
     const env = { MCP_XS_AGENT_HELPER: "env-s3cret-0123456789" };
     const statuses = await statusesIn(
-      ["--mqtt", `mqtt://127.1:${port}`],
+      ["--mqtt", `mqtt://LOCALHOST:${port}`],
       [OWNER, BOT, "env-s3cret-0123456789", HELPER],
       env,
     );

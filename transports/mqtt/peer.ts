@@ -36,6 +36,7 @@ export class Peer extends Channel {
     this.field = textField(topic);
     this.open = 0;
     this.listed = false;
+    this.caller = undefined;
     this.draft = undefined;
     this.shared = true;
     this.listenMs = LISTEN_MS;
