@@ -41,6 +41,7 @@ function endless(head: string, piece: (id: number) => string): Attack {
 }
 
 const event = (message: object) => `data: ${JSON.stringify(message)}\n\n`;
+const PINGS = endless(SSE_HEAD, () => event({ id: serial++, method: "ping" }).repeat(20));
 const TIME = /did not finish in time/;
 const SIZE = /maxBodyBytes|maxHeldBytes/;
 
@@ -61,7 +62,7 @@ const ATTACKS: Record<string, [Attack, RegExp]> = {
     TIME,
   ],
   "endless new names": [endless(SSE_HEAD, () => `data: {"method":"m${serial}","params":${newNames(20)}}\n\n`), TIME],
-  "endless pings": [endless(SSE_HEAD, () => event({ id: serial++, method: "ping" }).repeat(20)), /wait for an answer/],
+  "endless pings": [PINGS, /no server of 2026-07-28 may send/],
   silence: [() => {}, TIME],
   "a cut reply": [(socket) => socket.end(`${JSON_HEAD}Content-Length: 90\r\n\r\n{"id"`), /connection ended/],
   "a stream without a reply": [(socket) => socket.end(`${SSE_HEAD}data: {`), /without a reply/],
@@ -91,6 +92,7 @@ for (const heap of [65536, 32768]) {
     let server: Awaited<ReturnType<typeof listen>>;
     let attack: Attack;
     let atRest: Heap;
+    let older = false;
     const honest = result(() => '{"content":[{"type":"text","text":"fine"}]}');
     const connect = () => client.use({ url: `http://127.0.0.1:${server.port}/mcp`, quiet: true });
 
@@ -100,12 +102,14 @@ for (const heap of [65536, 32768]) {
         let input = "";
         socket.on("data", (data) => {
           const [, length] = /Content-Length: (\d+)/.exec((input += data)) ?? [];
+          if (input.startsWith("GET")) return socket.end("HTTP/1.1 405 No\r\n\r\n");
           const body = input.split("\r\n\r\n")[1];
           if (body?.length !== Number(length)) return;
           const { id, method } = JSON.parse(body);
           input = "";
-          if (method === "server/discover") result(() => JSON.stringify(DISCOVERED))(socket, id);
-          else if (method && method !== "tasks/cancel") attack(socket, id);
+          if (method === "server/discover") result(() => JSON.stringify(older ? {} : DISCOVERED))(socket, id);
+          else if (method === "initialize") result(() => '{"protocolVersion":"2025-11-25"}')(socket, id);
+          else if (method && id && method !== "tasks/cancel") attack(socket, id);
           else socket.end("HTTP/1.1 202 Accepted\r\n\r\n");
         });
       });
@@ -117,6 +121,7 @@ for (const heap of [65536, 32768]) {
       atRest = await client.heap();
     });
     afterEach(async () => {
+      older = false;
       attack = honest;
       await connect();
       assert.equal(await client.text("any"), "fine");
@@ -168,6 +173,7 @@ for (const heap of [65536, 32768]) {
         endless(SSE_HEAD, () => event({ id: serial++, ...question(length) })),
       );
       for (attack of [...floods, result(() => JSON.stringify({ resultType: "input_required", inputRequests }))]) {
+        older = floods.includes(attack);
         await client.use({ url: `http://127.0.0.1:${server.port}/mcp`, quiet: true, asks: "silently" });
         const calls = Promise.allSettled([1, 2, 3].map(() => client.text("any")));
         await delay(60);
@@ -176,14 +182,43 @@ for (const heap of [65536, 32768]) {
       }
     });
 
+    it("lets only so many answers to an older server wait", async () => {
+      [older, attack] = [true, PINGS];
+      await connect();
+      await assert.rejects(client.text("any"), /wait for an answer/);
+    });
+
     it("ends a list that does not, and aborts on no rejection", async () => {
       attack = result(() => `{"tools":[{"name":"t","${"k".repeat(300)}":1}],"nextCursor":"${serial++}","ttlMs":60000}`);
       await assert.rejects(client.send("listTools"), /maxHeldBytes/);
       attack = result(() => `{"prompts":[],"nextCursor":"${serial++}","ttlMs":60000}`);
       await assert.rejects(client.send("listPrompts", { hooks: ["each"] }), /over 256 pages/);
       attack = result(() => `{"tools":[${Array(900).fill("{}")}]}`);
-      await assert.rejects(client.send("listTools", { fresh: true }), /maxValues/);
+      await assert.rejects(client.send("listTools", { fresh: true }), /has no "name"/);
       await client.send("ignore", "any");
+    });
+
+    it("takes a list's deepest and widest items, and refuses endless ones", async () => {
+      const each = { hooks: ["each"], fresh: true };
+      const nested = (depth: number) => `${'{"a":'.repeat(depth)}1${"}".repeat(depth)}`;
+      const listOf = (item: () => string) => result(() => `{"tools":[${Array.from({ length: 2 }, item)}]}`);
+      attack = listOf(() => `{"name":"t","inputSchema":${nested(13)},"_meta":${nested(12)}}`);
+      await client.send("listTools", each);
+      attack = listOf(() => `{"name":"t","_meta":${newNames(heap === 65536 ? 200 : 30)}}`);
+      await client.send("listTools", each);
+      assert.equal(client.valuesOf("each").length, 4);
+      const begun = `${JSON_HEAD}\r\n{"result":{"tools":[`;
+      const endings: [string, RegExp][] = [
+        ['{"name":"t"},', /in time|maxHeldBytes/],
+        [", ", TIME],
+        ["{", SIZE],
+        ["1,", /no object/],
+        [`{"name":"t","_meta":${nested(99)}},`, /maxDepth|maxHeldBytes/],
+      ];
+      for (const [piece, reason] of endings) {
+        attack = endless(begun, () => piece.repeat(9));
+        await assert.rejects(client.send("listTools", { ...each, timeoutMs: reason === SIZE ? 9000 : 300 }), reason);
+      }
     });
 
     it("survives seeded random bytes at the HTTP and event readers", async () => {
@@ -235,7 +270,7 @@ describe("the client's readers", () => {
       "\ufeffdata:é\r\ndata:  b\r\n\r\n: c\rid: 1\rdata\r\revent: other\ndata: no\n\n" +
       "event: message\ndata: d:e\n\ndata: cut";
     for (const pieces of cutsOf(Buffer.from(text))) {
-      const reader = new EventReader(new MessageBuffer({ limits: { maxBodyBytes: 9 }, freeBytes: 9 }));
+      const reader = new EventReader(new MessageBuffer({ limits: { maxBodyBytes: 9 }, holdableBytes: 9, hold() {} }));
       const events = [];
       for (const piece of pieces) {
         for (let at = 0; at < piece.byteLength;) {
