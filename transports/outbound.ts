@@ -37,6 +37,9 @@ export interface Outbound {
   abort(): void;
 }
 
+/** The other end does not say when a client has gone, so a listen ends after this long and a live client listens again. */
+export const LISTEN_MS = 300_000;
+
 const FIRST_RETRY_MS = 250;
 const LONGEST_RETRY_MS = 30_000;
 /** For the name, the socket, a board's slow TLS handshake and the other end's two answers. */
