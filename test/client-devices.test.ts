@@ -8,6 +8,8 @@ import { root, startSim, stdioCommand } from "./support/sim";
 
 const app = "test/fixtures/features/apps/device.ts";
 const token = "s3cret";
+/** The preloaded program has neither MQTT nor pins. */
+const env = { MCP_XS_PRELOADED: "" };
 
 const ANSWERS = {
   "elicitation/create": { action: "accept", content: { name: "Ada" } },
@@ -26,7 +28,7 @@ const LINKS = {
   },
   async MQTT() {
     const broker = await startAedes();
-    const sim = await startMqttSim(broker.url, { app, args: ["--token", token] });
+    const sim = await startMqttSim(broker.url, { app, env, args: ["--token", token] });
     return { options: { url: broker.url, server: "device", token }, sim, stop: () => sim.stop().then(broker.stop) };
   },
 };
@@ -169,7 +171,7 @@ describe("the button and the lamp", () => {
       const level = tool({ name: "level", run: () => "" + wiring().open.get(26).state().level });
       export default defineServer({ name: "${name}", version: "1", ${more} });`;
     const start = async (name: string, more: string) =>
-      space.keep(await startSim({ app: space.write(`${name}.ts`, board(name, more)) }));
+      space.keep(await startSim({ app: space.write(`${name}.ts`, board(name, more)), env }));
     const call = async ({ url }: { url: string }, name: string, args = {}) => {
       const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params: { name, arguments: args } });
       const response = await fetch(url, { method: "POST", body, headers: { "content-type": "application/json" } });

@@ -2,6 +2,7 @@ import Time from "time";
 import Timer from "timer";
 import { elapsed } from "../transport";
 import { LONGEST_MS, OWN_CALL_BYTES, Share } from "./budget";
+import { deferred } from "./deferred";
 import { timedOut } from "./errors";
 import type { Session } from "./session";
 import type { CallOptions } from "./types";
@@ -59,10 +60,7 @@ export class Call extends Share {
 
   /** A promise that is also rejected when the call is stopped. */
   wait<T>(begin: (resolve: (value: T) => void, reject: (error: unknown) => void) => unknown): Promise<T> {
-    let resolve!: (value: T) => void;
-    let reject!: (error: unknown) => void;
-    const promise = new Promise<T>((fulfil, fail) => ((resolve = fulfil), (reject = fail)));
-    // Within the executor, `begin` would be 2 KB deeper in the native stack.
+    const { promise, resolve, reject } = deferred<T>();
     try {
       if (this.error) throw this.error;
       this.interrupt = reject;

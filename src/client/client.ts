@@ -4,6 +4,7 @@ import { MODERN, SERVER_INFO_KEY } from "../versions";
 import { APP_CALL_BYTES, ownServer } from "./budget";
 import { soon, type Call } from "./call";
 import { callTool } from "./call-tool";
+import { deferred } from "./deferred";
 import { badReply, busy, cancelled, outOfRoom } from "./errors";
 import { ready } from "./handshake";
 import { mapIn, textIn } from "./json";
@@ -105,11 +106,14 @@ export class Client {
   subscribe(options: T.SubscribeOptions): T.Pending<OpenSubscription> {
     const { session } = this;
     let made: Subscription | undefined;
-    const opened = new Promise<OpenSubscription>((resolve, reject) => {
+    const { promise, resolve, reject } = deferred<OpenSubscription>();
+    try {
       this.admit();
       made = new Subscription(session, options, (error) => (error ? reject(error) : resolve(made!)));
-    });
-    return Object.assign(handled(opened), { cancel: () => made?.close() });
+    } catch (thrown) {
+      reject(thrown);
+    }
+    return Object.assign(handled(promise), { cancel: () => made?.close() });
   }
 
   /** Cancels what is under way, ends an older server's session and frees the connection. It may be called again. */
@@ -157,17 +161,15 @@ export class Client {
 
 /** Each promise that waits on another costs XS about 700 bytes, so there is just the one. */
 function pending<Result>(call: Call, work: (call: Call) => Promise<Result>): T.Pending<Result> {
-  const outcome = new Promise<Result>((resolve, reject) => {
-    // In a job of its own, since the app may have little of the stack left.
-    soon(() =>
-      work(call).then(
-        (result) => (call.end(), resolve(result)),
-        (error) => (call.end(), handled(outcome), reject(error)),
-      ),
-    );
-  }) as Promise<Result> & { cancel(): void };
-  outcome.cancel = () => soon(() => call.stop(cancelled()));
-  return outcome;
+  const { promise, resolve, reject } = deferred<Result>();
+  // In a job of its own, since the app may have little of the stack left.
+  soon(() =>
+    work(call).then(
+      (result) => (call.end(), resolve(result)),
+      (error) => (call.end(), handled(promise), reject(error)),
+    ),
+  );
+  return Object.assign(promise, { cancel: () => soon(() => call.stop(cancelled())) });
 }
 
 async function describeServer(call: Call): Promise<T.ServerDescription> {

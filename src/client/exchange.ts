@@ -5,6 +5,7 @@ import { JsonWriter } from "../json/writer";
 import { MODERN } from "../versions";
 import { OWN_CALL_BYTES } from "./budget";
 import { soon, type Call } from "./call";
+import { deferred } from "./deferred";
 import { outOfRoom, timedOut } from "./errors";
 import type { Outgoing } from "./transport";
 
@@ -57,18 +58,18 @@ export class Exchange implements Outgoing {
   /** Sends a message. A request gives its reply, whose bytes count as the call's. */
   static send(call: Call, draft: Draft): Promise<Reply | undefined> {
     call.relax();
-    return new Promise((resolve, reject) => {
-      soon(() => {
-        try {
-          if (call.error) throw call.error;
-          // One message of the client's own, such as a cancellation, may go when all the room is taken.
-          if (call.budget.freeBytes < -OWN_CALL_BYTES) throw outOfRoom();
-          new Exchange(call, draft).start(draft.patienceMs, resolve, reject);
-        } catch (thrown) {
-          reject(thrown);
-        }
-      });
+    const { promise, resolve, reject } = deferred<Reply | undefined>();
+    soon(() => {
+      try {
+        if (call.error) throw call.error;
+        // One message of the client's own, such as a cancellation, may go when all the room is taken.
+        if (call.budget.freeBytes < -OWN_CALL_BYTES) throw outOfRoom();
+        new Exchange(call, draft).start(draft.patienceMs, resolve, reject);
+      } catch (thrown) {
+        reject(thrown);
+      }
     });
+    return promise;
   }
 
   accept(): void {

@@ -1,6 +1,7 @@
 // An older server's one stream of messages that belong to no call. Subscriptions and questions share it.
 import Timer from "timer";
 import { handled } from "../request";
+import { deferred } from "./deferred";
 import { cancelled, unreachable, type ClientError } from "./errors";
 import { Exchange } from "./exchange";
 import type { Legacy, Session } from "./session";
@@ -8,7 +9,10 @@ import type { Legacy, Session } from "./session";
 /** Resolves once the stream is open. Rejects if the server has none. */
 export function openFeed(session: Session, legacy: Legacy): Promise<void> {
   if (legacy.feedRefusal) return handled(Promise.reject(legacy.feedRefusal));
-  return (legacy.feedOpening ??= handled(new Promise((resolve, reject) => follow(session, legacy, resolve, reject))));
+  if (legacy.feedOpening) return legacy.feedOpening;
+  const { promise, resolve, reject } = deferred<void>();
+  follow(session, legacy, resolve, reject);
+  return (legacy.feedOpening = handled(promise));
 }
 
 /** Ends the stream, unless something still needs it. */

@@ -1,4 +1,5 @@
 // Makes HTTP requests: it keeps one connection between them, and follows redirects within an origin.
+import { deferred } from "../../../src/client/deferred";
 import { cancelled, unreachable } from "../../../src/client/errors";
 import type { Call } from "../../../src/client/call";
 import type { Receiver } from "../../../src/client/transport";
@@ -23,7 +24,9 @@ export class Agent {
 
   /** Resolves when the response has ended, or when no more of it is wanted. */
   fetch(request: HttpRequest): Promise<void> {
-    return new Promise((resolve, reject) => this.send(request, (error) => (error ? reject(error) : resolve())));
+    const { promise, resolve, reject } = deferred<void>();
+    this.send(request, (error) => (error ? reject(error) : resolve()));
+    return promise;
   }
 
   /** As `fetch`, until the call is stopped. */
