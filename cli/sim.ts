@@ -100,15 +100,19 @@ async function watch(app: string | undefined, options: SimOptions, project?: Pro
   });
 }
 
+/** With a broker or a router, HTTP is served only if a flag asks for it. */
+export function isPortless(command: Command): boolean {
+  const isGiven = (name: string): boolean => command.getOptionValueSource(name) === "cli";
+  return ["mqtt", "zenoh"].some(isGiven) && !["port", "host", "sse", "coap"].some(isGiven);
+}
+
 async function simulate(app: string | undefined, options: SimOptions, command: Command): Promise<void> {
   const project = await findProject(app);
   if (options.coap !== undefined && isIP(options.host) === 6) {
     throw new UserError("CoAP is served on IPv4 only, as on a board. Give --host an address such as 127.0.0.1.");
   }
   const mqtt = await mqttSettings(options, project);
-  options.portless =
-    !!(mqtt ?? options.zenoh) &&
-    !["port", "host", "sse", "coap"].some((name) => command.getOptionValueSource(name) === "cli");
+  options.portless = isPortless(command);
   const tokens = await chooseTokens(options, project, mqtt);
   if (options.panel) options.link = await startPanel(options.panelPort, tokens.token !== undefined);
   if (options.watch) return watch(app, options, project);

@@ -8,7 +8,7 @@ import { root, startSim, stdioCommand } from "./support/sim";
 
 const app = "test/fixtures/features/apps/device.ts";
 const token = "s3cret";
-/** The preloaded program has neither MQTT nor pins. */
+/** The preloaded program has no pins. */
 const env = { MCP_XS_PRELOADED: "" };
 
 const ANSWERS = {
@@ -28,7 +28,7 @@ const LINKS = {
   },
   async MQTT() {
     const broker = await startAedes();
-    const sim = await startMqttSim(broker.url, { app, env, args: ["--token", token] });
+    const sim = await startMqttSim(broker.url, { app, args: ["--token", token] });
     return { options: { url: broker.url, server: "device", token }, sim, stop: () => sim.stop().then(broker.stop) };
   },
 };

@@ -104,6 +104,7 @@ async function linkApp(app: string | undefined, { sse, main: own }: ProgramOptio
     const imports = main ? importsOf(main) : [];
     const manifests = [hostPath("manifest.json")];
     if (imports.includes("mcp-xs/plugin-native")) manifests.push(hostPath("plugins.json"));
+    if (imports.includes("embedded:io/socket/udp")) manifests.push(hostPath("udp.json"));
     if (imports.includes("embedded:x-mcp-xs/resolve")) manifests.push(hostPath("dialing.json"));
     if (imports.includes("embedded:io/socket/tcp/tls")) manifests.push(hostPath("tls.json"));
     const manifest = await (main ? writeProject(project, main, manifests) : writeDemoProject(project));

@@ -5,8 +5,7 @@ import { buildProgram } from "./program";
 import { runScript } from "./run-script";
 
 await runScript(async () => {
-  // The preloaded program serves HTTP and stdio only.
-  const files = ["test/sdk/*.sdk.ts", "test/{e2e,client}-*.test.ts", "--ignore", "test/e2e-{mqtt,coap}*"];
+  const files = ["test/sdk/*.sdk.ts", "test/{e2e,client}-*.test.ts", "test/interop/zenoh*.test.ts"];
   // A test's time includes building its app.
   const args = ["--timeout", "300000", ...files, ...process.argv.slice(2)];
   const env = {
