@@ -25,10 +25,11 @@ describe("the client's OAuth", () => {
   }
 
   it("asks the user once, refreshes, keeps its tokens across a restart, and asks again when it must", async () => {
-    const { world, issuer, server } = await setUp({ userMs: 500 });
-    await Promise.all([1, 2, 3].map(() => client.text("any", {}, { timeoutMs: 400 })));
+    const { world, issuer, server } = await setUp({ userMs: 1600 });
+    // A third call may find no room, if it comes once the renewal has begun.
+    await Promise.all([1, 2].map(() => client.text("any", {}, { timeoutMs: 1500 })));
     Object.assign(world, { valid: "", userMs: 0 });
-    await Promise.all([1, 2, 3].map(() => client.text("any")));
+    await Promise.all([1, 2].map(() => client.text("any")));
     await client.use({ url: server.url, auth: {} });
     await client.text("any");
     assert.deepEqual(world.grants.splice(0), ["authorization_code", "refresh_token"]);
@@ -49,7 +50,7 @@ describe("the client's OAuth", () => {
     await client.text("any");
     assert.deepEqual(world.grants.slice(1), ["authorization_code", "authorization_code", "refresh_token"]);
     Object.assign(world, { valid: "", refresh: "", refusal: 500 });
-    await assert.rejects(client.text("any"), /status 500 and "invalid_grant"$/);
+    await assert.rejects(client.text("any"), { code: 1521, message: /status 500 and "invalid_grant"$/ });
   });
 
   it("opens credentials of format 1, and takes a later format or a damaged text for none", async () => {

@@ -114,7 +114,8 @@ export async function smallestHeap(connections: number): Promise<Heap> {
   await preloadedDemo(32);
   const serve = (heap: Heap): Promise<boolean> => serving({ heap, connections }, async () => true);
   const serves = (heap: Heap): Promise<boolean> => serve(heap).catch(() => false);
-  const enough = { slots: 1024, chunkBytes: 16 * 1024 };
+  // With many more chunks the limits would be wider, and the server would need fewer slots than it does in the end.
+  const enough = { slots: 1024, chunkBytes: connections * 4096 };
   const slots = await least(enough.slots, 4, (count) => serves({ ...enough, slots: count }));
   const chunkBytes = await least(enough.chunkBytes, 64, (count) => serves({ slots, chunkBytes: count }));
   // If no size passed, this throws the reason.

@@ -2,7 +2,7 @@
 import { textIn, textsIn, type JsonMap } from "../../../src/client/json";
 import { quote } from "../../../src/errors";
 import { parseUrl, pathOf, type Url } from "../http/url";
-import { endpoint, fetchJson, MAX_URL_CHARS, type Flow } from "./requests";
+import { endpoint, failureFor, fetchJson, MAX_URL_CHARS, type Flow } from "./requests";
 import { scopesIn } from "./text";
 
 export interface Resource {
@@ -29,11 +29,13 @@ export const POST = "client_secret_post";
 
 /** The first of these documents that exists. */
 async function firstOf(flow: Flow, what: string, addresses: string[]): Promise<JsonMap> {
+  let worst = 0;
   for (const address of new Set(addresses)) {
     const { status, json } = await fetchJson(flow, address);
     if (status === 200 && json) return json;
+    worst = Math.max(worst, status);
   }
-  throw new Error(`there is no metadata of the ${what} at ${quote(addresses[0])}`);
+  throw failureFor(worst, `there is no metadata of the ${what} at ${quote(addresses[0])}`);
 }
 
 function trimmedPath(url: Url): string {

@@ -7,7 +7,7 @@ import { checkCharacters } from "../../../src/token";
 import { sha256, type Credentials, type Drawer } from "./credentials";
 import { BASIC, POST, type Provider, type Resource } from "./discovery";
 import type { OAuthClient, OAuthOptions } from "./options";
-import { fetchJson, type Answer, type Flow } from "./requests";
+import { failureFor, fetchJson, type Answer, type Flow } from "./requests";
 import { base64Url, decodeForm, encodeForm, encodePart, scopesIn, type Form } from "./text";
 
 const MAX_REDIRECT_CHARS = 2048;
@@ -40,7 +40,7 @@ function refusal(what: string, { status, json }: Answer, secrets: readonly (stri
   const reason = [textIn(json, "error"), textIn(json, "error_description")]
     .filter((text) => text && isSafe(text))
     .join(": ");
-  return new Error(`${what} was refused with status ${status}${reason && ` and ${quote(reason)}`}`);
+  return failureFor(status, `${what} was refused with status ${status}${reason && ` and ${quote(reason)}`}`);
 }
 
 async function register(grant: Grant): Promise<Identity> {

@@ -1,5 +1,6 @@
 // OAuth's HTTP requests. None carries an access token, and each goes only where secrets may.
 import type { Call } from "../../../src/client/call";
+import { ClientError, UNREACHABLE } from "../../../src/client/errors";
 import { readMembers, type JsonMap } from "../../../src/client/json";
 import { quote } from "../../../src/errors";
 import { isLoopback } from "../../loopback";
@@ -38,6 +39,13 @@ export function endpoint(text: string, server: Url): Url {
   const url = parseUrl(text);
   if (isLoopback(url.host) ? isLoopback(server.host) : url.secure) return url;
   throw new Error(`${quote(url.origin)} must be https, or be on loopback as the MCP server is`);
+}
+
+/** The error for an answer. An issuer that is down has refused nothing, so a subscription tries again. */
+export function failureFor(status: number, message: string): Error {
+  return status >= 500 || status === 429
+    ? new ClientError(UNREACHABLE, `Authorization failed: ${message}`)
+    : new Error(message);
 }
 
 /** A GET, or with a body a POST. */
