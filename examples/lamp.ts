@@ -2,6 +2,6 @@
 import { defineServer } from "mcp-xs";
 import { digitalOut } from "mcp-xs/hardware";
 
-export const lamp = digitalOut({ name: "lamp", pin: 26 });
+export const lamp = digitalOut({ name: "lamp", pin: 4 });
 
 export default defineServer({ name: "lamp", version: "1.0.0", tools: [lamp] });

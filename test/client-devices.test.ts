@@ -168,7 +168,7 @@ describe("the button and the lamp", () => {
       import { wiring } from ${importing("host-sim/pins/wiring.ts")};
       const inputSchema = { type: "object", properties: { level: { type: "number" } } };
       const apply = tool({ name: "apply", inputSchema, run: ({ level }) => wiring().apply(4, level) });
-      const level = tool({ name: "level", run: () => "" + wiring().open.get(26).state().level });
+      const level = tool({ name: "level", run: () => "" + wiring().open.get(4).state().level });
       export default defineServer({ name: "${name}", version: "1", ${more} });`;
     const start = async (name: string, more: string) =>
       space.keep(await startSim({ app: space.write(`${name}.ts`, board(name, more)), env }));
