@@ -70,12 +70,13 @@ class Folder {
   }
 
   private async round(): Promise<void> {
+    // Before the folder is read, or a file that came between the two would never be seen.
+    this.watchFolders();
     const isThere = statOf(this.path)?.isDirectory();
     const present = (isThere ? readdirSync(this.path).sort() : [])
       .filter(isPluginFile)
       .map((name) => join(this.path, name))
       .filter((file) => statOf(file)?.isFile());
-    this.watchFolders();
     // First, since a file that was renamed needs its plugin's name back.
     for (const [file, watched] of this.files) if (!present.includes(file)) await this.remove(file, watched);
     for (const file of present) {
