@@ -86,7 +86,7 @@ describe("a folder of plugins", () => {
     const client = await open();
     const members = 'tools: [tool({ name: "word", run: () => word })]';
     const source = sourceOf("words", "1.0.0", members, 'import { word } from "./lib/deep/word";');
-    mkdirSync(path("lib/deep"), { recursive: true });
+    mkdirSync(path("lib"));
     await after(() => write("words.ts", source), /Could not resolve/);
     await after(() => write("lib/deep/word.ts", "export const word = ;"), /Unexpected/);
     for (const word of ["one", "two"]) {

@@ -34,6 +34,12 @@ function statOf(path: string): Stats | undefined {
   return existsSync(path) ? statSync(path, { throwIfNoEntry: false }) : undefined;
 }
 
+/** The folder in which a file is, or in which the way to it will begin. */
+function nearestFolder(file: string): string {
+  const folder = dirname(file);
+  return folder === file || statOf(folder) ? folder : nearestFolder(folder);
+}
+
 function stampOf(file: string): string {
   const stat = statOf(file);
   return stat?.isFile() ? `${stat.ino} ${stat.size} ${stat.ctimeMs}` : "none";
@@ -85,15 +91,17 @@ class Folder {
     const changed = [...this.files].filter(([, watched]) => hasChanged(watched));
     const failed = [...this.files].filter((one) => one[1].failure && !changed.some(([file]) => file === one[0]));
     for (const [file, watched] of [...changed, ...failed]) await this.load(file, watched);
+    const known = new Set(this.watchers.keys());
     this.watchFolders();
-    // A folder that is watched only now has told of no change so far.
-    if ([...this.files.values()].some(hasChanged)) this.isDue = true;
+    // A folder that is watched only now has told of no change so far. A missing import has no stamp that would show one.
+    const watchesMore = [...this.watchers.keys()].some((key) => !known.has(key));
+    if ([...this.files.values()].some((one) => hasChanged(one) || (watchesMore && one.failure))) this.isDue = true;
   }
 
   /** Folders, since an editor may replace a file by another. The parent shows when the folder itself is replaced. */
   private watchFolders(): void {
     const inputs = [...this.files.values()].flatMap((watched) => [...watched.inputs.keys()]);
-    const folders = [this.path, ...inputs.map((file) => dirname(file))];
+    const folders = [this.path, ...inputs.map(nearestFolder)];
     const wanted = new Map(
       [dirname(this.path), ...folders].map((one) => [`${statOf(one)?.ino} ${statOf(one)?.birthtimeMs} ${one}`, one]),
     );
